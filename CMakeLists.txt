@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.25)
+project(rigcheck VERSION 0.1.0 LANGUAGES C CXX)
+
+option(RIGCHECK_TESTS "Build the tests and benchmarks" OFF)
+option(RIGCHECK_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "")
+endif()
+
+# Designated initializers leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${RIGCHECK_WERROR}>:-Werror>)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(dnnl REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.7)
+pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+include(cmake/builtin_profiles.cmake)
+
+# One library for each folder, from all the sources in it. Each may use only those before it.
+function(add_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/stress/gpu/(cuda|load)/[^/]*$")
+  add_library(rigcheck_${name} STATIC ${sources})
+  target_link_libraries(rigcheck_${name} PUBLIC ${ARGN})
+endfunction()
+
+add_folder(common fmt::fmt nlohmann_json::nlohmann_json PkgConfig::xxhash ${CMAKE_DL_LIBS})
+add_folder(probes rigcheck_common PkgConfig::hwloc)
+add_folder(configs rigcheck_probes PkgConfig::yaml)
+add_folder(reports rigcheck_configs Threads::Threads)
+add_folder(stress rigcheck_reports DNNL::dnnl PkgConfig::hwy JPEG::JPEG PNG::PNG ZLIB::ZLIB PkgConfig::zstd)
+embed_profiles(rigcheck_configs)
+#include(cmake/gpu.cmake)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(rigcheck ${cli_sources})
+target_link_libraries(rigcheck PRIVATE rigcheck_stress CLI11::CLI11)
+target_compile_definitions(rigcheck PRIVATE RIGCHECK_VERSION="${PROJECT_VERSION}")
+install(TARGETS rigcheck)
+
+if(RIGCHECK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

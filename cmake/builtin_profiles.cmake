@@ -1,0 +1,18 @@
+# Compiles configs/*.yaml into a target, as builtin_profiles().
+function(embed_profiles target)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(file IN LISTS files)
+    cmake_path(GET file STEM name)
+    file(READ ${file} text)
+    string(APPEND entries "BuiltinProfile{\"${name}\", R\"yaml(${text})yaml\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT generated/builtin_profiles.cpp @ONLY CONTENT [[
+#include "configs/profile_loader.hpp"
+std::span<const rigcheck::BuiltinProfile> rigcheck::builtin_profiles() {
+  static constexpr std::array kProfiles{@entries@};
+  return kProfiles;
+}
+]])
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated/builtin_profiles.cpp)
+endfunction()

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+
+namespace rigcheck {
+
+using Seconds = std::chrono::duration<double>;
+using namespace std::chrono_literals;
+
+// The same in every process, and still while the machine is suspended.
+inline Seconds monotonic_now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+inline double unix_now() { return Seconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
+
+inline timespec to_timespec(Seconds time) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
+  return {.tv_sec = whole.count(), .tv_nsec = std::chrono::floor<std::chrono::nanoseconds>(time - whole).count()};
+}
+
+}  // namespace rigcheck

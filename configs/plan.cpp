@@ -1,0 +1,234 @@
+#include "configs/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <utility>
+
+#include "common/errors.hpp"
+#include "common/text.hpp"
+#include "configs/budget.hpp"
+#include "configs/gpu_choice.hpp"
+#include "configs/placement.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr Bytes kProcessFootprint = 6_MiB;
+constexpr Bytes kCudaFootprint = 768_MiB;  // host memory of the driver and cuBLASLt
+
+std::vector<Cpu> choose_cpus(const Topology& topology, const std::optional<std::vector<int>>& wanted) {
+  if (!wanted) {
+    return topology.cpus;
+  }
+  std::vector<Cpu> chosen;
+  for (const int id : *wanted) {
+    const Cpu* cpu = topology.cpu(id);
+    if (cpu == nullptr) {
+      std::vector<int> allowed;
+      std::ranges::transform(topology.cpus, std::back_inserter(allowed), &Cpu::id);
+      throw InputError(fmt::format("--cpus: CPU {} is absent, offline or not allowed here; the allowed CPUs are {}", id,
+                                   format_id_list(allowed)));
+    }
+    chosen.push_back(*cpu);
+  }
+  return chosen;
+}
+
+class StagePlanner {
+ public:
+  StagePlanner(const StageProfile& profile, const Machine& machine, const Catalog& catalog, std::span<const Cpu> cpus)
+      : profile_(profile),
+        machine_(machine),
+        catalog_(catalog),
+        stage_{
+            .name = profile.name, .duration = profile.duration, .shape = profile.shape, .settings = profile.settings},
+        placement_(cpus, machine.topology, stage_) {}
+
+  Stage plan(const std::vector<Gpu>& gpus, std::uint64_t seed) && {
+    for (const auto& [kind, workload] : profile_.workloads) {
+      add_workload(kind, workload, gpus);
+    }
+    if (stage_.tasks.empty()) {
+      return std::move(stage_);
+    }
+    demand_.cpus = placement_.width();
+    settle_sizes(stage_, demand_, machine_.memory);
+    share_out_memory();
+    settle_timing();
+    for (std::size_t index = 0; index < stage_.tasks.size(); ++index) {
+      stage_.tasks[index].seed = mix(seed, index);
+    }
+    return std::move(stage_);
+  }
+
+ private:
+  void add_workload(Kind kind, const WorkloadProfile& workload, const std::vector<Gpu>& gpus) {
+    int count = workload.workers.on(placement_.width());
+    if (count > kMostWorkers) {
+      throw InputError(fmt::format("stage {}: {} {} workers on this machine are over the limit of {}",
+                                   quote(stage_.name), count, name_of(kind), kMostWorkers));
+    }
+    if (kind == Kind::kGpu) {
+      for (const Gpu& gpu : gpus) {
+        add_worker({.kind = kind, .tests = workload.tests, .gpu = gpu.id}, gpu.nearest_cpus);
+        demand_.processes += kCudaFootprint;
+        stage_.gpus.push_back(gpu.id);
+      }
+      return;
+    }
+    if (kind == Kind::kLoader) {  // one consumer, whose children are what a profile calls workers
+      demand_.loader_workers = count;
+      add_worker({.kind = kind, .tests = workload.tests, .children = count});
+      return;
+    }
+    if (kind == Kind::kMemory) {
+      demand_.tests_memory = true;
+      demand_.memory_size = profile_.memory_size;
+      if (profile_.memory_size && workload.workers.per_cpu) {  // a small size is not spread thinner than a block
+        const Bytes blocks = profile_.memory_size->of(machine_.memory.available_bytes) / kMemoryBlock;
+        count = static_cast<int>(std::clamp<Bytes>(blocks / workload.tests.size(), 1, count));
+      }
+    }
+    for (int worker = 0; worker < count; ++worker) {
+      add_worker({.kind = kind, .tests = workload.tests});
+    }
+  }
+
+  void add_worker(Task task, std::span<const int> nearest_cpus = {}) {
+    bool busy = false;
+    for (const TestInfo& test : catalog_) {
+      if (test.kind == task.kind && contains(task.tests, test.name)) {
+        demand_.processes += test.footprint;
+        task.children += test.children;
+        busy = busy || !test.rests;
+      }
+    }
+    demand_.processes += kProcessFootprint * (1 + task.children);
+    place(task, nearest_cpus);
+    if (busy) {
+      busy_cpus_.insert(stage_.cpu_at(task, {}));
+    }
+    const auto parent = static_cast<int>(stage_.tasks.size());
+    stage_.tasks.push_back(task);
+    for (int child = 0; child < task.children; ++child) {
+      Task next = task;
+      next.children = 0;
+      next.parent = parent;
+      if (task.kind == Kind::kLoader) {  // other children stand in for a parent that waits, on its CPU
+        place(next, {});
+      }
+      stage_.tasks.push_back(next);
+    }
+  }
+
+  void place(Task& task, std::span<const int> nearest_cpus) {
+    placement_.place_near(task, nearest_cpus);
+    const auto node = placement_.node_of(task);
+    // Only the memory workload is sized to its node. The others take local pages while there are any.
+    if (task.kind == Kind::kMemory && node && machine_.topology.nodes.size() > 1) {
+      task.memory_nodes = {*node};
+    }
+  }
+
+  // Each node gives in proportion to what it has. If the workers' own nodes cannot hold it all, they share all nodes.
+  void share_out_memory() {
+    std::vector<Task*> workers;
+    std::map<int, double> workers_on_node;
+    for (Task& task : stage_.tasks) {
+      if (task.kind == Kind::kMemory) {
+        workers.push_back(&task);
+        ++workers_on_node[task.memory_nodes.empty() ? -1 : task.memory_nodes.front()];
+      }
+    }
+    std::map<int, double> room;
+    std::vector<int> all_nodes;
+    double local_room = 0;
+    for (const NumaNode& node : machine_.topology.nodes) {
+      all_nodes.push_back(node.id);
+      room[node.id] = static_cast<double>(node.available_bytes);
+      local_room += workers_on_node.contains(node.id) ? room[node.id] : 0;
+    }
+    const bool local = !workers_on_node.contains(-1) && static_cast<double>(stage_.tested_bytes) <= 0.95 * local_room;
+    const Bytes asked = std::exchange(stage_.tested_bytes, 0);
+    for (Task* task : workers) {
+      const int node = local ? task->memory_nodes.front() : -1;
+      const double share =
+          local ? room[node] / local_room / workers_on_node[node] : 1 / static_cast<double>(workers.size());
+      task->memory_bytes = round_up(std::max<Bytes>(1, share_of(asked, share) / task->tests.size()), kMemoryBlock);
+      stage_.tested_bytes += task->memory_bytes * task->tests.size();
+      if (!local && all_nodes.size() > 1) {
+        task->memory_nodes = all_nodes;
+      }
+    }
+  }
+
+  void settle_timing() {
+    Settings& settings = stage_.settings;
+    stage_.shape = fit_shape(stage_.shape, stage_.duration, placement_.cores());
+    stage_.busy_cpus = static_cast<int>(busy_cpus_.size());
+    settings.retention = std::min(settings.retention, stage_.duration / 3);
+    const auto memory = profile_.workloads.find(Kind::kMemory);
+    const bool retains = memory != profile_.workloads.end() && contains(memory->second.tests, "retention");
+    const double crowding = static_cast<double>(stage_.tasks.size()) / placement_.width();
+    const Seconds batch_time(settings.images_per_second ? settings.batch_size.value_or(1) / *settings.images_per_second
+                                                        : 0);
+    stage_.patience = (60s + 1s * crowding) / stage_.shape.loaded_share() + stage_.shape.longest_idle() +
+                      4 * batch_time + (retains ? settings.retention : Seconds{});
+  }
+
+  const StageProfile& profile_;
+  const Machine& machine_;
+  const Catalog& catalog_;
+  Stage stage_;
+  Placement placement_;
+  Demand demand_;
+  std::set<int> busy_cpus_;
+};
+
+}  // namespace
+
+int Stage::cpu_at(const Task& task, Seconds time) const {
+  const std::vector<int>& route = routes[task.route];
+  return route[(task.route_offset + static_cast<std::size_t>(time / shape.dwell)) % route.size()];
+}
+
+Seconds Plan::duration() const {
+  Seconds total{};
+  for (const Stage& stage : stages) {
+    total += stage.duration;
+  }
+  return total;
+}
+
+Plan make_plan(const Profile& profile, const Machine& machine, const Selection& selection, const Catalog& catalog,
+               std::uint64_t seed) {
+  Plan plan{.profile = profile.name, .seed = seed, .cpus = choose_cpus(machine.topology, selection.cpus)};
+  for (const Kind kind : all_of<Kind>()) {
+    if (!profile.uses(kind)) {
+      plan.not_tested.push_back({name_of(kind), "not part of this run"});
+    }
+  }
+  if (std::ssize(plan.cpus) < machine.topology.pus) {
+    plan.not_tested.push_back(
+        {counted(machine.topology.pus - plan.cpus.size(), "CPU"), "outside --cpus or the affinity mask"});
+  }
+  const auto gpus = profile.uses(Kind::kGpu) ? choose_gpus(machine.gpu, selection.gpus, plan) : std::vector<Gpu>{};
+  try {
+    for (const StageProfile& wanted : profile.stages) {
+      Stage stage = StagePlanner(wanted, machine, catalog, plan.cpus).plan(gpus, mix(seed, plan.stages.size()));
+      if (!stage.tasks.empty()) {
+        plan.stages.push_back(std::move(stage));
+      }
+    }
+  } catch (const Obstacle& obstacle) {
+    plan.stages.clear();
+    plan.shortfalls.push_back({obstacle.what()});
+  }
+  if (plan.stages.empty() && plan.shortfalls.empty()) {
+    plan.shortfalls.push_back({"nothing to run: only the GPU was asked for, and there is none to test"});
+  }
+  return plan;
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "configs/profile.hpp"
+#include "probes/machine.hpp"
+
+namespace rigcheck {
+
+constexpr Bytes kMemoryBlock = 1_MiB;                             // the unit in which memory is shared out and tested
+constexpr Bytes kTensorBytes = 3ULL * 224 * 224 * sizeof(float);  // one image, as the loader hands it over
+constexpr int kBatchesInFlight = 2;                               // for each loader worker
+constexpr int kPagesDirtiedPerImage = 3;                          // of the sample list
+
+// One process.
+struct Task {
+  Kind kind = Kind::kMemory;
+  std::vector<std::string> tests;
+  std::uint64_t seed = 0;
+  int route = 0;  // in Stage::routes
+  int route_offset = 0;
+  std::vector<int> memory_nodes;  // empty on a machine with one node
+  Bytes memory_bytes = 0;         // for each of its memory methods
+  std::optional<GpuId> gpu;
+  int children = 0;           // they are the tasks that follow it
+  std::optional<int> parent;  // starts it, in place of the scheduler
+};
+
+struct Stage {
+  std::string name;
+  Seconds duration{};
+  Shape shape;
+  Settings settings;
+  std::vector<std::vector<int>> routes;  // CPUs that workers move along, one step every shape.dwell
+  std::vector<Task> tasks;
+  std::vector<GpuId> gpus;
+  Bytes tested_bytes = 0;
+  Bytes needed_bytes = 0;
+  int busy_cpus = 0;   // that the stage should keep fully loaded
+  Seconds patience{};  // the longest that a worker may go without verifying anything
+
+  [[nodiscard]] int cpu_at(const Task& task, Seconds time) const;
+};
+
+struct Plan {
+  std::string profile;
+  std::uint64_t seed = 0;
+  std::vector<Cpu> cpus;
+  std::vector<Stage> stages;
+  std::vector<NotTested> not_tested;
+  std::vector<Shortfall> shortfalls;
+
+  [[nodiscard]] Seconds duration() const;
+};
+
+// The parts of the machine to use. Left open, all that are allowed.
+struct Selection {
+  std::optional<std::vector<int>> cpus;
+  std::optional<std::vector<int>> gpus;
+};
+
+// A pure function. If the machine cannot hold a stage as asked, the plan has a shortfall and no stages.
+// Throws InputError for a selection that the machine does not have.
+Plan make_plan(const Profile& profile, const Machine& machine, const Selection& selection, const Catalog& catalog,
+               std::uint64_t seed);
+
+}  // namespace rigcheck

@@ -1,0 +1,109 @@
+#include "probes/limits.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "common/errors.hpp"
+#include "common/text.hpp"
+
+namespace rigcheck {
+namespace {
+
+struct CgroupVersion {
+  std::string_view filesystem;
+  std::string_view controller;  // as /proc/self/cgroup names it
+  std::array<const char*, 2> limits;
+  const char* usage;
+  std::array<std::string_view, 2> page_cache;  // in memory.stat: charged, but given back on demand
+};
+
+constexpr std::array kCgroupVersions{
+    CgroupVersion{"cgroup2", "", {"memory.max", "memory.high"}, "memory.current", {"inactive_file", "active_file"}},
+    CgroupVersion{"cgroup",
+                  "memory",
+                  {"memory.limit_in_bytes", "memory.memsw.limit_in_bytes"},
+                  "memory.usage_in_bytes",
+                  {"total_inactive_file", "total_active_file"}}};
+
+std::optional<Path> own_cgroup(const SystemRoot& root, const CgroupVersion& version) {
+  const std::string table = root.text("/proc/self/cgroup");
+  for (const std::string_view line : split(table, '\n')) {
+    const auto fields = split(line, ':');
+    if (fields.size() >= 3 && contains(split(fields[1], ','), version.controller)) {
+      return Path(fields[2].begin(), line.end());
+    }
+  }
+  return {};
+}
+
+// The folders of this process's cgroup and of those around it, as far up as they are mounted.
+std::vector<Path> cgroup_folders(const SystemRoot& root, const CgroupVersion& version) {
+  const auto own = own_cgroup(root, version);
+  const std::string mounts = root.text("/proc/self/mountinfo");
+  std::vector<Path> folders;
+  for (const std::string_view line : split(mounts, '\n')) {
+    const auto fields = words(line);  // id, parent, device, root, mount point, ..., "-", type, source, options
+    if (!own || fields.size() < 10 || fields[fields.size() - 3] != version.filesystem ||
+        (!version.controller.empty() && !contains(split(fields.back(), ','), version.controller))) {
+      continue;
+    }
+    const Path below = own->lexically_relative(fields[3]);
+    if (contains(below, "..")) {
+      continue;
+    }
+    folders.emplace_back(fields[4]);
+    for (const Path& name : below) {
+      folders.push_back(folders.back() / name);
+    }
+  }
+  return folders;
+}
+
+void apply_cgroup(const SystemRoot& root, const CgroupVersion& version, const Path& folder, MemoryLimits& limits) {
+  const std::string statistics = root.text(folder / "memory.stat");
+  Bytes used = root.number(folder / version.usage).value_or(0);
+  for (const std::string_view key : version.page_cache) {
+    used -= std::min(used, number_after(statistics, key).value_or(0));
+  }
+  for (const char* name : version.limits) {
+    const Bytes limit = root.number(folder / name).value_or(UINT64_MAX);
+    limits.available_bytes = std::min(limits.available_bytes, limit - std::min(limit, used));
+    if (limit < limits.cgroup_limit_bytes.value_or(limits.total_bytes)) {
+      limits.cgroup_limit_bytes = limit;
+    }
+  }
+}
+
+}  // namespace
+
+MemoryLimits read_memory_limits(const SystemRoot& root) {
+  const std::string table = root.text("/proc/meminfo");
+  const auto total = number_after(table, "MemTotal:");
+  const auto available = number_after(table, "MemAvailable:");
+  if (!total || !available) {
+    throw Obstacle("cannot read /proc/meminfo; is /proc mounted?");
+  }
+  MemoryLimits limits{.total_bytes = *total * 1_KiB, .available_bytes = *available * 1_KiB};
+  for (const CgroupVersion& version : kCgroupVersions) {
+    for (const Path& folder : cgroup_folders(root, version)) {
+      apply_cgroup(root, version, folder, limits);
+    }
+  }
+  return limits;
+}
+
+std::optional<Bytes> node_available(const SystemRoot& root, int node) {
+  const std::string table = root.text(fmt::format("/sys/devices/system/node/node{}/meminfo", node));
+  Bytes sum = 0;
+  for (const auto* key : {"MemFree:", "Active(file):", "Inactive(file):", "SReclaimable:"}) {
+    sum += number_after(table, key).value_or(0) * 1_KiB;
+  }
+  return table.empty() ? std::nullopt : std::optional(sum);
+}
+
+std::uint64_t oom_kills(const SystemRoot& root) {
+  return number_after(root.text("/proc/vmstat"), "oom_kill").value_or(0);
+}
+
+}  // namespace rigcheck

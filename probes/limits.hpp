@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "probes/system_root.hpp"
+
+namespace rigcheck {
+
+struct MemoryLimits {
+  Bytes total_bytes = 0;
+  Bytes available_bytes = 0;                // without swapping, and inside every enclosing cgroup
+  std::optional<Bytes> cgroup_limit_bytes;  // the tightest one, if it is below the machine's RAM
+};
+
+MemoryLimits read_memory_limits(const SystemRoot& root);
+
+// What one NUMA node can give without swapping.
+std::optional<Bytes> node_available(const SystemRoot& root, int node);
+
+// How many processes the out-of-memory killer has ended since boot, in any cgroup.
+std::uint64_t oom_kills(const SystemRoot& root);
+
+}  // namespace rigcheck

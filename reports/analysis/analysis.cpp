@@ -1,0 +1,212 @@
+#include "reports/analysis/analysis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/text.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr std::size_t kListedErrors = 1000;
+constexpr std::size_t kListedShortfalls = 100;
+
+std::string crash_place(const Fault& crash) {
+  return fmt::format("{} in {} at {}", crash.signal, crash.test,
+                     crash.instruction.empty() ? "an unknown place" : crash.instruction);
+}
+
+void tally(Report& report, const Fault& fault) {
+  ++report.error_count;
+  ErrorTallies& tallies = report.tallies;
+  ++tallies.by_workload[fault.workload ? name_of(*fault.workload) : "monitor"];
+  if (fault.cpu) {
+    ++tallies.by_cpu[*fault.cpu];
+  }
+  if (fault.numa_node) {
+    ++tallies.by_numa_node[*fault.numa_node];
+  }
+  if (fault.gpu) {
+    ++tallies.by_gpu[fault.gpu->index];
+  }
+}
+
+bool on_different_cores(const Topology& topology, const Fault& one, const Fault& other) {
+  const Cpu* first = topology.cpu(one.cpu.value_or(-1));
+  const Cpu* second = topology.cpu(other.cpu.value_or(-1));
+  return first != nullptr && second != nullptr && first->core != second->core;
+}
+
+}  // namespace
+
+Seconds Report::seconds() const {
+  Seconds total{};
+  for (const Progress& stage : stages) {
+    total += stage.seconds;
+  }
+  return total;
+}
+
+Verdict Report::verdict() const {
+  if (error_count > 0) {
+    return Verdict::kFail;
+  }
+  return shortfalls.empty() ? Verdict::kPass : Verdict::kInconclusive;
+}
+
+void Analysis::add(const Record& record) {
+  std::visit(
+      Overloaded{[&](const RunStart& start) {
+                   report_.start = start;
+                   report_.not_tested = start.plan.not_tested;
+                   for (const Shortfall& shortfall : start.plan.shortfalls) {
+                     add_shortfall(shortfall.message);
+                   }
+                 },
+                 [&](const Progress& progress) { progress_[progress.stage] = progress; },
+                 [&](const RunEnd&) { ended_ = true; }, [&](const Fault& fault) { add_fault(fault); },
+                 [&](const Shortfall& shortfall) { add_shortfall(shortfall.message); },
+                 [&](const NotTested& item) {
+                   if (!contains(report_.not_tested, item)) {
+                     report_.not_tested.push_back(item);
+                   }
+                 },
+                 [&](const Note& note) { add_note(note); }, [&](const GpuReading& reading) { add_reading(reading); }},
+      record);
+  std::visit(
+      [&](const auto& any) {
+        if constexpr (requires { any.time; }) {
+          report_.end_time = std::max(report_.end_time, any.time);
+        }
+      },
+      record);
+}
+
+void Analysis::add_shortfall(const std::string& message) {
+  if (report_.shortfalls.size() < kListedShortfalls && !contains(report_.shortfalls, message)) {
+    report_.shortfalls.push_back(message);
+  }
+}
+
+void Analysis::add_fault(const Fault& fault) {
+  if (fault.kind != FaultKind::kCrash) {
+    tally(report_, fault);
+    if (report_.errors.size() < kListedErrors) {
+      report_.errors.push_back(fault);
+    }
+    return;
+  }
+  const auto [last, first_crash] = last_crash_.try_emplace({fault.stage, fault.worker}, crashes_.size());
+  if (!first_crash) {
+    const Fault& before = crashes_[std::exchange(last->second, crashes_.size())];
+    if (fault.replay && crash_place(before) == crash_place(fault) &&
+        on_different_cores(report_.start.machine.topology, before, fault)) {
+      reproduced_.insert(crash_place(fault));
+    }
+  }
+  crashes_.push_back(fault);
+}
+
+void Analysis::add_note(const Note& note) {
+  const auto known = std::ranges::find(report_.notes, note.message, &Note::message);
+  if (known == report_.notes.end()) {
+    report_.notes.push_back(note);
+  } else {
+    known->count += note.count;
+  }
+}
+
+void Analysis::add_reading(const GpuReading& reading) {
+  auto known = std::ranges::find(report_.telemetry, reading.gpu, &GpuTelemetry::gpu);
+  if (known == report_.telemetry.end()) {
+    known = report_.telemetry.insert(known, {.gpu = reading.gpu});
+  }
+  for (const auto& [name, value] : reading.values) {
+    if (name == "clock_reasons") {
+      known->clock_reasons |= static_cast<std::uint64_t>(std::clamp(value, 0.0, 0x1p53));
+      continue;
+    }
+    Range& range = known->ranges.try_emplace(name, Range{value, value}).first->second;
+    range = {std::min(range.least, value), std::max(range.most, value)};
+  }
+}
+
+bool Analysis::is_software(const Fault& crash) const { return reproduced_.contains(crash_place(crash)); }
+
+std::uint64_t Analysis::error_count() const {
+  std::uint64_t count =
+      report_.error_count + std::ranges::count_if(crashes_, [&](const Fault& crash) { return !is_software(crash); });
+  for (const auto& [stage, progress] : progress_) {
+    for (const auto& [workload, unlisted] : progress.unlisted_errors) {
+      count += unlisted;
+    }
+  }
+  return count;
+}
+
+void Analysis::add_crashes_to(Report& report) const {
+  for (const Fault& crash : crashes_) {
+    if (!is_software(crash)) {
+      tally(report, crash);
+      report.errors.push_back(crash);
+    }
+  }
+  std::ranges::stable_sort(report.errors, {}, &Fault::time);
+  report.errors.resize(std::min(report.errors.size(), kListedErrors));
+  for (const std::string& place : reproduced_) {
+    report.shortfalls.push_back(
+        fmt::format("the same step crashed the same way on two physical cores ({}), which "
+                    "points to a bug in rigcheck or a library, not to the hardware",
+                    place));
+  }
+}
+
+void Analysis::add_progress_to(Report& report) const {
+  report.stages.resize(report.start.plan.stages.size());
+  for (const auto& [stage, progress] : progress_) {
+    if (stage >= 0 && stage < std::ssize(report.stages)) {
+      report.stages[stage] = progress;
+    }
+    for (const Kind kind : all_of<Kind>()) {
+      const auto tests = progress.work.find(name_of(kind));
+      if (tests == progress.work.end()) {
+        continue;
+      }
+      WorkloadTotals& totals = report.workloads[kind];
+      const auto extra = progress.last_checks.find(name_of(kind));
+      const Seconds seconds = progress.seconds + (extra == progress.last_checks.end() ? Seconds{} : extra->second);
+      totals.seconds += seconds;
+      for (const auto& [test, work] : tests->second) {
+        totals.work += work;
+        totals.tests[test].work += work;
+        totals.tests[test].seconds += seconds;
+      }
+    }
+    for (const auto& [workload, unlisted] : progress.unlisted_errors) {
+      report.error_count += unlisted;
+      report.tallies.by_workload[workload] += unlisted;
+    }
+  }
+}
+
+Report Analysis::report() const {
+  Report report = report_;
+  add_progress_to(report);
+  add_crashes_to(report);
+  const auto complete = std::ranges::all_of(report.stages, &Progress::complete);
+  const bool verified =
+      std::ranges::any_of(report.workloads, [](const auto& entry) { return entry.second.work.any(); });
+  if (!ended_) {
+    report.shortfalls.emplace_back("the journal has no end: the run is still going, or it was cut off");
+  } else if (report.shortfalls.empty() && !complete) {
+    report.shortfalls.emplace_back("not every stage ran in full");
+  } else if (report.shortfalls.empty() && !verified) {
+    report.shortfalls.emplace_back(
+        "nothing was verified: the run was too short, or the machine can run none of its tests");
+  }
+  return report;
+}
+
+}  // namespace rigcheck

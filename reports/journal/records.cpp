@@ -1,0 +1,50 @@
+#include "reports/journal/records.hpp"
+
+#include "common/errors.hpp"
+#include "configs/plan_json.hpp"
+
+namespace rigcheck {
+
+RIGCHECK_JSON(RunStart, format, version, time, machine, plan)
+RIGCHECK_JSON(Progress, time, stage, seconds, last_checks, work, unlisted_errors, edges, late_edges, complete)
+RIGCHECK_JSON(RunEnd, time)
+
+namespace {
+
+constexpr auto kTypes =
+    name_list("start", "progress", "end", "error", "shortfall", "not-tested", "note", "gpu-reading");
+static_assert(kTypes.size() == std::variant_size_v<Record>);
+
+// Deeper than any record. Copying JSON recurses, so a damaged line must not nest without limit.
+bool shallow(int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+  if (depth > 16) {
+    throw std::invalid_argument("nested too deeply");
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string encode_record(const Record& record) {
+  Json json = std::visit([](const auto& value) { return Json(value); }, record);
+  json["type"] = kTypes.at(record.index());
+  return to_text(json);
+}
+
+std::optional<Record> decode_record(std::string_view line) {
+  try {
+    const Json json = Json::parse(line, shallow);
+    if (json.value("format", kFormat) > kFormat) {
+      throw InputError(fmt::format("the journal has format {} and this rigcheck reads up to {}; update it",
+                                   json.value("format", kFormat), kFormat));
+    }
+    const auto* const type = std::ranges::find(kTypes, json.at("type").get<std::string>());
+    return variant_from_json<Record>(type - kTypes.begin(), json);
+  } catch (const Json::exception&) {
+    return {};
+  } catch (const std::logic_error&) {
+    return {};
+  }
+}
+
+}  // namespace rigcheck

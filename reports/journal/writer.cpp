@@ -1,0 +1,118 @@
+#include "reports/journal/writer.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <utility>
+
+#include "common/errors.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr off_t kReserve = 128_KiB;
+
+off_t size_of(int file) { return lseek(file, 0, SEEK_END); }
+
+}  // namespace
+
+Fd create_journal(const Path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) {
+    const std::string message = fmt::format("cannot create {}: {}", folder.string(), error.message());
+    if (error == std::errc::no_space_on_device) {
+      throw Obstacle(message);
+    }
+    throw InputError(message + "; choose another folder with --out");
+  }
+  const Path path = folder / kJournalName;
+  const bool reported = std::filesystem::exists(std::filesystem::symlink_status(folder / "report.json", error));
+  Fd file(reported ? -1 : open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  if (!file && (reported || errno == EEXIST)) {
+    throw InputError(fmt::format("{} already holds a run; choose another folder with --out", folder.string()));
+  }
+  if (!file && (errno == EACCES || errno == EROFS)) {
+    throw InputError(
+        fmt::format("cannot write in {}: {}; choose another folder with --out", folder.string(), error_text(errno)));
+  }
+  checked(file.get(), "create " + path.string());
+  // The new names must survive a power cut too.
+  for (const Path& parent : {folder, folder / "..", folder / "../.."}) {
+    fsync(Fd(open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
+  }
+  return file;
+}
+
+void close_unfinished_journal(int file, const std::string& reason) {
+  std::array<char, 256> tail{};
+  const off_t size = size_of(file);
+  const ssize_t count = pread(file, tail.data(), tail.size(), std::max<off_t>(0, size - std::ssize(tail)));
+  const std::string_view text(tail.data(), std::max<ssize_t>(count, 0));
+  if (text.empty() || text.ends_with("\"type\":\"end\"}\n")) {
+    return;
+  }
+  const std::string lines =
+      (text.ends_with('\n') ? "" : "\n") + encode_record(Shortfall{reason}) + encode_record(RunEnd{unix_now()});
+  if (write_fully(file, lines)) {
+    fdatasync(file);
+  }
+}
+
+JournalWriter::JournalWriter(Fd file)
+    : file_(std::move(file)), thread_([this](const std::stop_token& stop) { write_until_stopped(stop); }) {}
+
+void JournalWriter::append(const Record& record) {
+  const std::string line = encode_record(record);
+  const std::scoped_lock lock(mutex_);
+  pending_ += line;
+  changed_.notify_all();
+}
+
+void JournalWriter::flush(Seconds patience) {
+  std::unique_lock lock(mutex_);
+  if (!changed_.wait_for(lock, patience, [&] { return pending_.empty() && !writing_; })) {
+    problem_ = "the disk does not answer";
+    thread_.detach();  // it may never return; the process is about to end
+  }
+}
+
+std::optional<std::string> JournalWriter::problem() const {
+  const std::scoped_lock lock(mutex_);
+  return problem_;
+}
+
+void JournalWriter::write_until_stopped(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, stop, [&] { return !pending_.empty(); })) {
+    const std::string lines = std::exchange(pending_, {});
+    writing_ = true;
+    lock.unlock();
+    const auto problem = write_out(lines);
+    lock.lock();
+    writing_ = false;
+    problem_ = problem_ ? problem_ : problem;
+    changed_.notify_all();
+  }
+}
+
+std::optional<std::string> JournalWriter::write_out(const std::string& lines) {
+  const int file = file_.get();
+  if (!write_fully(file, lines) || fdatasync(file) < 0) {
+    return error_text(errno);
+  }
+  // A full disk shows here first, while there is still room to say so and to end the journal.
+  if (fallocate(file, FALLOC_FL_KEEP_SIZE, size_of(file), kReserve) < 0 && (errno == ENOSPC || errno == EDQUOT)) {
+    return error_text(errno);
+  }
+  struct stat status{};
+  if (fstat(file, &status) == 0 && status.st_nlink == 0) {
+    return "it was deleted";
+  }
+  return {};
+}
+
+}  // namespace rigcheck

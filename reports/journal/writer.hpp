@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "common/files.hpp"
+#include "common/handles.hpp"
+#include "reports/journal/records.hpp"
+
+namespace rigcheck {
+
+// Makes the folder and an empty journal in it. Throws InputError if it already holds a run, and else Obstacle.
+Fd create_journal(const Path& folder);
+
+// Ends a journal that has no end, with the reason. It uses the space that JournalWriter reserves.
+void close_unfinished_journal(int file, const std::string& reason);
+
+// Appends and syncs on a thread of its own, because a failing machine's disk stalls.
+class JournalWriter {
+ public:
+  explicit JournalWriter(Fd file);
+
+  void append(const Record& record);
+
+  // Waits until all is on disk, or the time is up.
+  void flush(Seconds patience);
+
+  // Why the journal cannot be trusted to hold everything.
+  [[nodiscard]] std::optional<std::string> problem() const;
+
+ private:
+  void write_until_stopped(const std::stop_token& stop);
+  std::optional<std::string> write_out(const std::string& lines);
+
+  Fd file_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::string pending_;
+  bool writing_ = false;
+  std::optional<std::string> problem_;
+  std::jthread thread_;
+};
+
+}  // namespace rigcheck
