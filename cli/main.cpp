@@ -1,0 +1,92 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "common/errors.hpp"
+#include "common/json.hpp"
+
+namespace rigcheck {
+namespace {
+
+struct Command {
+  const char* name;
+  const char* summary;
+  Action (*define)(CLI::App&);
+};
+
+constexpr std::array kCommands{
+    Command{"run", "Load the machine with verified work and give a verdict", define_run},
+    Command{"probe", "Show what the machine is", define_probe},
+    Command{"profiles", "List the built-in profiles, or check and print one", define_profiles},
+    Command{"report", "Give the verdict of a stored run", define_report},
+};
+
+void settle_process() {
+  // If a standard stream is closed, the journal would get its number and with it the stream's text.
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) {
+      open("/dev/null", O_RDONLY);  // NOLINT(android-cloexec-open): children need the number taken too
+    }
+  }
+  static_cast<void>(signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(signal(SIGXFSZ, SIG_IGN));
+  static_cast<void>(signal(SIGCHLD, SIG_DFL));
+  setenv("OMP_NUM_THREADS", "1", 1);  // NOLINT(concurrency-mt-unsafe): for oneDNN in the workers; no thread runs yet
+}
+
+int refuse(std::string_view message, int status, bool json) {
+  complain(message);
+  if (json) {
+    static_cast<void>(write_fully(STDOUT_FILENO, to_text({{"error", message}})));
+  }
+  return status;
+}
+
+int run_command_line(int argc, char** argv, bool json) {
+  CLI::App app("A hardware stability tester for Linux ML workstations", "rigcheck");
+  app.set_version_flag("--version", "rigcheck " RIGCHECK_VERSION);
+  app.footer("Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive");
+  app.require_subcommand(0, 1);
+  std::map<const CLI::App*, Action> actions;
+  for (const Command& command : kCommands) {
+    CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
+    actions[subcommand] = command.define(*subcommand);
+    subcommand->add_flag("--json")->description("Make standard output one JSON document");
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& done) {
+    return app.exit(done);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(std::string(error.what()) + "; see --help");
+  }
+  if (app.get_subcommands().empty()) {
+    throw InputError("expected a command, such as `rigcheck run`; see --help");
+  }
+  return actions.at(app.get_subcommands().front())(json);
+}
+
+}  // namespace
+}  // namespace rigcheck
+
+int main(int argc, char** argv) {
+  using namespace rigcheck;
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const bool json = contains(arguments, "--json");
+  try {
+    if (!arguments.empty() && arguments.front() == "--internal") {
+      return run_internal(std::span(arguments).subspan(1));
+    }
+    settle_process();
+    return run_command_line(argc, argv, json);
+  } catch (const InputError& error) {
+    return refuse(error.what(), kExitBadInput, json);
+  } catch (const std::exception& error) {
+    return refuse(error.what(), static_cast<int>(Verdict::kInconclusive), json);
+  }
+}

@@ -1,0 +1,67 @@
+// Every test that a profile can name. A new one is a file, and a line here.
+#include "stress/catalog.hpp"
+
+namespace rigcheck {
+
+// Declares a test's factory in place, which spares each test a header.
+#define RIGCHECK_FACTORY(name)                                    \
+  [](Context& context) -> std::unique_ptr<Workload> {             \
+    extern std::unique_ptr<Workload> name(Context&); /* NOLINT */ \
+    return name(context);                                         \
+  }
+
+#ifdef RIGCHECK_CUDA
+#define RIGCHECK_GPU_FACTORY RIGCHECK_FACTORY
+#else
+#define RIGCHECK_GPU_FACTORY(name) nullptr  // such a build finds no GPU, so no plan asks for one
+#endif
+
+std::span<const TestEntry> test_table() {
+  using enum Kind;
+  constexpr bool kDefault = true;
+  constexpr bool kOnRequest = false;
+  static const std::vector<TestEntry> table{
+      {{kMemory, "sweep", kDefault}, RIGCHECK_FACTORY(make_sweep)},
+      {{kMemory, "stream", kOnRequest}, RIGCHECK_FACTORY(make_stream)},
+      {{kMemory, "copy", kOnRequest, 2_MiB}, RIGCHECK_FACTORY(make_copy)},
+      {{kMemory, "chase", kOnRequest}, RIGCHECK_FACTORY(make_chase)},
+      {{.kind = kMemory, .name = "retention", .rests = true}, RIGCHECK_FACTORY(make_retention)},
+
+      {{kCpu, "gemm-fp32", kDefault, 8_MiB}, RIGCHECK_FACTORY(make_gemm_fp32)},
+      {{kCpu, "gemm-bf16", kOnRequest, 4_MiB}, RIGCHECK_FACTORY(make_gemm_bf16)},
+      {{kCpu, "gemm-int8", kOnRequest, 4_MiB}, RIGCHECK_FACTORY(make_gemm_int8)},
+      {{kCpu, "conv", kOnRequest, 32_MiB}, RIGCHECK_FACTORY(make_conv)},
+      {{kCpu, "zlib", kOnRequest, 6_MiB}, RIGCHECK_FACTORY(make_zlib)},
+      {{kCpu, "zstd", kOnRequest, 6_MiB}, RIGCHECK_FACTORY(make_zstd)},
+      {{kCpu, "hash", kOnRequest, 2_MiB}, RIGCHECK_FACTORY(make_hash)},
+      {{kCpu, "contention", kOnRequest}, RIGCHECK_FACTORY(make_contention)},
+      {{.kind = kCpu, .name = "churn", .footprint = 2_MiB, .children = 1}, RIGCHECK_FACTORY(make_churn)},
+
+      {{.kind = kLoader, .name = "images", .by_default = true, .footprint = 48_MiB, .rests = true},
+       RIGCHECK_FACTORY(make_loader)},
+
+      {{kGpu, "gemm-bf16", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_bf16)},
+      {{kGpu, "gemm-fp16", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_fp16)},
+      {{kGpu, "gemm-tf32", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_tf32)},
+      {{kGpu, "gemm-fp32", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_fp32)},
+      {{kGpu, "gemm-fp8", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_fp8)},
+      {{kGpu, "gemm-int8", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_int8)},
+      {{kGpu, "conv", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_conv)},
+      {{kGpu, "transfer", kDefault, 256_MiB, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_transfer)},
+      {{kGpu, "peer", kDefault, 256_MiB, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_peer)},
+      {{kGpu, "feed", kDefault, 320_MiB, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_feed)},
+      // Tests are prepared in this order, and this one takes the memory that the others leave.
+      {{kGpu, "vram", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_vram)},
+  };
+  return table;
+}
+
+Catalog catalog() {
+  Catalog infos;
+  for (const TestEntry& entry : test_table()) {
+    infos.push_back(entry.info);
+  }
+  return infos;
+}
+
+}  // namespace rigcheck

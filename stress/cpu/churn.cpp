@@ -1,0 +1,79 @@
+// Forks, dirties inherited pages, executes a program and checks its answer, as a parallel build does. It finds faults
+// in page tables, TLB flushes and instruction fetch, such as the segfaults of the first Ryzens.
+#include "stress/cpu/churn.hpp"
+
+#include <array>
+#include <bit>
+
+#include "common/digest.hpp"
+#include "common/errors.hpp"
+#include "common/socket.hpp"
+#include "stress/memory/block.hpp"
+#include "stress/worker/spawn.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr Bytes kInherited = 256_KiB;
+constexpr Bytes kAnswered = 64_KiB;
+
+using Answer = std::array<std::byte, sizeof(Digest)>;
+
+Answer answer_to(int question) {
+  std::vector<std::uint64_t> words(kAnswered / sizeof(std::uint64_t));
+  std::ranges::generate(words, Random(question));
+  return std::bit_cast<Answer>(digest(words));
+}
+
+class Churn final : public Workload {
+ public:
+  explicit Churn(Context& context) : context_(context) { inherited_.write(context, {.key = context.task().seed}); }
+
+  Work step() override {
+    const auto question = static_cast<int>(mix(context_.task().seed, context_.step_number()) % INT32_MAX);
+    const auto child = context_.spawn(0, [&](Context& self, int socket) -> bool {
+      inherited_.rewrite(self, {.key = context_.task().seed, .pass = 1});
+      inherited_.check(self, "copied pages");
+      exec_self({"--internal", "churn", std::to_string(socket), std::to_string(question)}, socket);
+    });
+    auto answer = last_words(*child);
+    const Ending ending = child->reap();
+    if (ending == Ending::kGaveUp) {
+      throw Obstacle("churn cannot run its child processes");
+    }
+    Work work = inherited_.check(context_, "parent's pages");  // the child's writes must not show here
+    if (ending == Ending::kFinished) {
+      context_.hand_off("answer", answer);
+      if (!std::ranges::equal(answer, answer_to(question))) {
+        context_.report({.step = "answer", .detail = "a fresh process gave the wrong answer"});
+      }
+      work += {.bytes = (2 * kInherited) + kAnswered};
+    }
+    return work;
+  }
+
+ private:
+  std::vector<std::byte> last_words(const Child& child) {
+    std::vector<std::byte> words;
+    while (true) {
+      context_.wait_for(std::array{child.socket()}, 1s);
+      const auto packet = receive_packet(child.socket());
+      if (packet && packet->bytes.empty()) {
+        return words;
+      }
+      words = packet ? packet->bytes : words;
+    }
+  }
+
+  Context& context_;
+  Mapping memory_ = Mapping::anonymous(kInherited, Mapping::Pages::kSmall);
+  Block inherited_{.words = memory_.as<std::uint64_t>()};
+};
+
+}  // namespace
+
+void answer_churn(int socket, int question) { send_packet(socket, answer_to(question)); }
+
+std::unique_ptr<Workload> make_churn(Context& context) { return std::make_unique<Churn>(context); }
+
+}  // namespace rigcheck

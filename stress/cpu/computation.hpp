@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "common/exact.hpp"
+#include "common/handles.hpp"
+#include "stress/workload.hpp"
+
+namespace rigcheck {
+
+// Something that gives the same bytes from the same inputs every time. Its inputs and output are one buffer each.
+class Computation {
+ public:
+  Computation() = default;
+  Computation(const Computation&) = delete;
+  Computation& operator=(const Computation&) = delete;
+  virtual ~Computation() = default;
+
+  virtual void make_inputs() = 0;  // from the seed
+  virtual Work compute() = 0;
+  // Whether the output is right, by other means than compute() and without trusting the inputs.
+  [[nodiscard]] virtual bool output_is_right() const = 0;
+
+  [[nodiscard]] std::span<std::byte> inputs() const { return inputs_; }
+  [[nodiscard]] std::span<std::byte> output() const { return output_; }
+
+ protected:
+  void allocate(Bytes inputs, Bytes output);
+
+ private:
+  Mapping memory_;
+  std::span<std::byte> inputs_;
+  std::span<std::byte> output_;
+};
+
+// Runs the computations in turn. Each result is compared with a reference that was first proved right, so a bad core
+// cannot spoil it unnoticed. After a mismatch it works out whether the core, the inputs or the reference was wrong.
+std::unique_ptr<Workload> repeat(Context& context, std::vector<std::unique_ptr<Computation>> computations);
+std::unique_ptr<Workload> repeat(Context& context, std::unique_ptr<Computation> computation);
+
+// u'·C·r for a row-major matrix (see common/exact.hpp); nothing if an element is not a whole number.
+template <class Number>
+std::optional<std::uint64_t> matrix_checksum(std::span<const Number> matrix, std::size_t columns) {
+  std::uint64_t sum = 0;
+  for (std::size_t index = 0; index < matrix.size(); ++index) {
+    if (std::is_floating_point_v<Number> && !is_whole(static_cast<float>(matrix[index]))) {
+      return {};
+    }
+    sum += row_weight(index / columns) * column_weight(index % columns) *
+           static_cast<std::uint64_t>(static_cast<std::int64_t>(matrix[index]));
+  }
+  return sum;
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,61 @@
+#include "stress/loader/decoder.hpp"
+
+#include <array>
+
+#include "common/errors.hpp"
+
+namespace rigcheck {
+namespace {
+
+void append(const Fd& batch, std::span<const std::byte> bytes) {
+  checked(write_fully(batch.get(), bytes) ? 0 : -1, "write a batch to shared memory");
+}
+
+void make_batch(Context& worker, int socket, std::span<const SampleId> samples, SampleReader& reader,
+                const SampleList& list) {
+  Random random(mix(worker.task().seed, worker.step_number()));
+  const Fd batch = memory_file("rigcheck-batch", 0);
+  std::vector<Observation> observations;
+  Receipt receipt;
+  for (const SampleId sample : samples) {
+    worker.follow_route();
+    list.dirty_for_one_image(worker, random);
+    const bool drop = random.between(0, 1) < worker.settings().cache_misses;
+    observations.push_back(reader.load(sample, drop ? SampleReader::Cache::kDropAfter : SampleReader::Cache::kUse));
+    if (observations.back().outcome == Outcome::kImage) {
+      worker.hand_off("shared memory", reader.tensor());
+      append(batch, reader.tensor());
+      ++receipt.images;
+    }
+    if (worker.finishing() && !worker.replaying()) {
+      break;
+    }
+  }
+  const auto bytes = std::as_writable_bytes(std::span(observations));
+  receipt.samples = observations.size();
+  receipt.observations = digest(bytes);
+  worker.hand_off("receipt", bytes);
+  append(batch, bytes);
+  send_packet(socket, std::as_bytes(std::span(&receipt, 1)), batch.get());
+}
+
+}  // namespace
+
+Context::ChildStep decoder_steps(const Dataset& dataset, const SampleList& list, std::uint64_t crop_seed) {
+  // The reader is made in the child, whose Context it needs.
+  return [&dataset, &list, crop_seed, reader = std::shared_ptr<SampleReader>()](Context& worker, int socket) mutable {
+    if (!reader) {
+      reader = std::make_shared<SampleReader>(worker, dataset, crop_seed);
+    }
+    std::optional<Packet> request;
+    while (!(request = receive_packet(socket))) {
+      worker.wait_for(std::array{socket}, 1s);
+    }
+    if (!request->bytes.empty()) {
+      make_batch(worker, socket, view_as<const SampleId>(std::span(request->bytes)), *reader, list);
+    }
+    return !request->bytes.empty();
+  };
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,95 @@
+#include "stress/loader/decoder_pool.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+
+#include "common/errors.hpp"
+
+namespace rigcheck {
+
+DecoderPool::DecoderPool(Context& context, Context::ChildStep steps, Source source)
+    : context_(context), steps_(std::move(steps)), source_(std::move(source)), workers_(context.task().children) {
+  // All are forked before any gets work, or on a crowded machine the first would hold up the forking of the rest.
+  for (std::size_t index = 0; index < workers_.size(); ++index) {
+    start(index);
+    context.beat();
+  }
+  for (std::size_t depth = 1; depth <= kBatchesInFlight; ++depth) {
+    for (Worker& worker : workers_) {
+      top_up(worker, depth);
+      context.beat();
+    }
+  }
+}
+
+void DecoderPool::start(std::size_t index) {
+  Worker& worker = workers_[index];
+  worker.child = context_.spawn(static_cast<int>(index), steps_);
+  for (const Request& request : worker.requests) {
+    send_packet(worker.child->socket(), std::as_bytes(std::span(request)));
+  }
+}
+
+void DecoderPool::top_up(Worker& worker, std::size_t depth) {
+  if (Request request; worker.requests.size() < depth && !(request = source_()).empty()) {
+    send_packet(worker.child->socket(), std::as_bytes(std::span(request)));
+    worker.requests.push_back(std::move(request));
+  }
+}
+
+// The successor gets the same requests, which replays the step that crashed.
+void DecoderPool::replace(std::size_t index) {
+  if (workers_[index].child->reap() != Ending::kRestart) {
+    throw Obstacle("one of its workers cannot go on");
+  }
+  start(index);
+}
+
+std::optional<DecoderPool::Delivery> DecoderPool::receive() {
+  if (ready_.empty()) {
+    std::vector<int> sockets;
+    sockets.reserve(workers_.size());
+    for (const Worker& worker : workers_) {
+      sockets.push_back(worker.child->socket());
+    }
+    std::ranges::copy(context_.wait_for(sockets, 1s), std::back_inserter(ready_));
+  }
+  if (ready_.empty()) {
+    return {};
+  }
+  const std::size_t index = ready_.front();
+  ready_.pop_front();
+  Worker& worker = workers_[index];
+  auto packet = receive_packet(worker.child->socket());
+  if (!packet) {
+    return {};
+  }
+  if (packet->bytes.size() != sizeof(Receipt)) {
+    replace(index);
+    return {};
+  }
+  worker.requests.pop_front();
+  top_up(worker, kBatchesInFlight);
+  Delivery delivery{.file = std::move(packet->file)};
+  std::memcpy(&delivery.receipt, packet->bytes.data(), sizeof(Receipt));
+  return delivery;
+}
+
+bool DecoderPool::drained() const {
+  return std::ranges::all_of(workers_, [](const Worker& worker) { return worker.requests.empty(); });
+}
+
+void DecoderPool::dismiss() {
+  for (const Worker& worker : workers_) {
+    shutdown(worker.child->socket(), SHUT_WR);
+  }
+  for (const Worker& worker : workers_) {
+    while (context_.wait_for(std::array{worker.child->socket()}, 1s).empty()) {
+    }
+    worker.child->reap();
+  }
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "stress/loader/decoder.hpp"
+
+namespace rigcheck {
+
+// The loader's worker processes for one epoch. It keeps kBatchesInFlight requests with each, and replaces any that die.
+class DecoderPool {
+ public:
+  using Request = std::vector<SampleId>;
+  using Source = std::function<Request()>;  // gives an empty request when there are no more
+
+  DecoderPool(Context& context, Context::ChildStep steps, Source source);
+
+  struct Delivery {
+    Receipt receipt;
+    Fd file;
+  };
+  // The next finished batch, if one comes within a moment.
+  std::optional<Delivery> receive();
+
+  [[nodiscard]] bool drained() const;
+  void dismiss();  // once drained
+
+ private:
+  struct Worker {
+    std::unique_ptr<Child> child;
+    std::deque<Request> requests;
+  };
+
+  void start(std::size_t index);
+  void top_up(Worker& worker, std::size_t depth);
+  void replace(std::size_t index);
+
+  Context& context_;
+  Context::ChildStep steps_;
+  Source source_;
+  std::vector<Worker> workers_;
+  std::deque<std::size_t> ready_;
+};
+
+}  // namespace rigcheck

@@ -1,0 +1,188 @@
+// What PyTorch's DataLoader does to a machine: workers forked afresh each epoch decode images and pass batches through
+// fresh shared memory to this consumer, which copies them to a staging buffer. It finds faults that need page faults,
+// copy-on-write, sleeping cores and a busy memory bus all at once.
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "common/errors.hpp"
+#include "common/text.hpp"
+#include "stress/compare.hpp"
+#include "stress/feed.hpp"
+#include "stress/loader/corpus.hpp"
+#include "stress/loader/decoder_pool.hpp"
+#include "stress/loader/ledger.hpp"
+#include "stress/vectors.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr Seconds kLongestWaitForGpu = 2s;
+
+Dataset open_dataset(Context& context) {
+  cap_vectors(context.settings().isa);
+  const auto beat = [&] { context.beat(); };
+  const std::string& folder = context.settings().dataset;
+  Dataset dataset(folder.empty() ? ensure_corpus(context.scratch(), context.task().seed, beat) : Path(folder),
+                  folder.empty(), beat);
+  if (dataset.passed_over() > 0) {
+    context.note({"data-set entries skipped as broken links, special files or closed folders", dataset.passed_over(),
+                  dataset.example_passed_over()});
+  }
+  return dataset;
+}
+
+bool feeds_a_gpu(const Stage& stage) {
+  return std::ranges::any_of(stage.tasks, [](const Task& task) { return task.gpu && contains(task.tests, "feed"); });
+}
+
+class Loader final : public Workload {
+ public:
+  explicit Loader(Context& context) : context_(context) {
+    staging_.keep_from_children();
+    for (Bytes offset = 0; offset < staging_.bytes().size(); offset += kTensorBytes) {
+      std::memset(&staging_.bytes()[offset], 0, kTensorBytes);
+      context.beat();
+    }
+  }
+
+  [[nodiscard]] Seconds ready_at() const override { return next_due_; }
+
+  Work step() override {
+    if (!pool_ || pool_->drained()) {
+      begin_epoch();
+    }
+    if (paced_by_gpu_ && context_.now() < last_batch_ + kLongestWaitForGpu &&
+        context_.wait_for(std::array{context_.feed()}, 50ms).empty()) {
+      return {};
+    }
+    return consume_next();
+  }
+
+  Work finish() override {
+    Work work;
+    batches_left_ = 0;
+    while (!pool_->drained()) {
+      work += consume_next();
+    }
+    work += ledger_.confirm_outstanding();
+    end_epoch();
+    return work;
+  }
+
+ private:
+  void end_epoch() {
+    if (pool_) {
+      pool_->dismiss();
+      pool_.reset();
+      list_.check(context_);
+    }
+    ledger_.send_notes();
+  }
+
+  void begin_epoch() {
+    end_epoch();
+    batches_left_ = context_.settings().epoch_batches;
+    pool_.emplace(context_, decoder_steps(dataset_, list_, context_.task().seed), [this] { return next_request(); });
+    if (pool_->drained()) {
+      throw Obstacle(
+          fmt::format("no usable JPEG or PNG image among {} in the data set", counted(dataset_.size(), "file")));
+    }
+  }
+
+  DecoderPool::Request next_request() {
+    DecoderPool::Request request;
+    for (std::optional<SampleId> sample;
+         batches_left_ > 0 && request.size() < batch_size_ && (sample = sampler_.draw());) {
+      request.push_back(*sample);
+    }
+    --batches_left_;
+    return request;
+  }
+
+  Work consume_next() {
+    const auto delivery = pool_->receive();
+    if (!delivery) {
+      return {};
+    }
+    const Receipt& receipt = delivery->receipt;
+    const Mapping batch = Mapping::read_only(delivery->file.get(), receipt.file_size());
+    const auto tail = batch.bytes().subspan(receipt.tensor_bytes());
+    if (digest(tail) != receipt.observations) {
+      context_.report({.step = "shared memory", .detail = "a batch's digests changed on the way"});
+      return {};
+    }
+    const auto observations = view_as<const Observation>(tail);
+    const bool intact = stage(batch.bytes().first(receipt.tensor_bytes()), observations);
+    Work work;
+    for (const Observation& seen : observations) {
+      work += ledger_.enter(seen);
+    }
+    if (intact && receipt.images > 0 && take_request_for_batch(context_.feed())) {
+      offer_batch(context_.feed(), delivery->file, receipt.images);
+    }
+    pace(receipt.images);
+    return work;
+  }
+
+  // The whole batch is copied before any of it is checked, so that the check reads RAM and not a cache.
+  bool stage(std::span<const std::byte> tensors, std::span<const Observation> observations) {
+    const auto staged = staging_.bytes().first(tensors.size());
+    std::memcpy(staged.data(), tensors.data(), tensors.size());
+    context_.hand_off("staging", staged);
+    bool intact = true;
+    Bytes offset = 0;
+    for (const Observation& seen : observations) {
+      if (seen.outcome != Outcome::kImage) {
+        continue;
+      }
+      if (digest(staged.subspan(offset, kTensorBytes)) != seen.tensor) {
+        report_damage(seen, tensors.subspan(offset, kTensorBytes), staged.subspan(offset, kTensorBytes));
+        intact = false;
+      }
+      offset += kTensorBytes;
+      context_.beat();
+    }
+    return intact;
+  }
+
+  void report_damage(const Observation& seen, std::span<const std::byte> shared, std::span<const std::byte> staged) {
+    Fault fault{.step = "shared memory", .detail = "a tensor is not what its worker made"};
+    if (digest(shared) == seen.tensor) {
+      fault = difference("staging", shared, staged, Blame::kMemory);
+    } else if (reader_.load(seen.sample).tensor == seen.tensor) {
+      fault = difference("shared memory", reader_.tensor(), shared, Blame::kMemory);
+    }
+    fault.writer_cpu = fault.step == "staging" ? context_.cpu() : seen.cpu;
+    fault.file = dataset_.path(seen.sample);
+    context_.report(fault);
+  }
+
+  // A consumer that has fallen behind does not catch up in a rush: a GPU would not either.
+  void pace(std::uint64_t images) {
+    last_batch_ = context_.now();
+    if (const auto rate = context_.settings().images_per_second) {
+      next_due_ = std::max(last_batch_, next_due_ + Seconds(static_cast<double>(images) / *rate));
+    }
+  }
+
+  Context& context_;
+  std::size_t batch_size_ = context_.settings().batch_size.value_or(1);
+  bool paced_by_gpu_ = context_.settings().paced_by_gpu && feeds_a_gpu(context_.stage());
+  Dataset dataset_ = open_dataset(context_);
+  SampleList list_{context_};
+  Sampler sampler_{dataset_.size(), context_.task().seed};
+  SampleReader reader_{context_, dataset_, context_.task().seed};
+  Ledger ledger_{context_, dataset_, sampler_, reader_};
+  Mapping staging_ = Mapping::anonymous(batch_size_ * kTensorBytes, Mapping::Pages::kHuge);
+  std::optional<DecoderPool> pool_;
+  int batches_left_ = 0;
+  Seconds last_batch_{};
+  Seconds next_due_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_loader(Context& context) { return std::make_unique<Loader>(context); }
+
+}  // namespace rigcheck

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "common/handles.hpp"
+#include "stress/memory/block.hpp"
+
+namespace rigcheck {
+
+// Stands for a Python data set's list of samples. Reading one there changes its reference counts, so each forked
+// worker makes the kernel copy page after page of it. Here every copy is checked.
+class SampleList {
+ public:
+  explicit SampleList(Context& context);
+
+  void dirty_for_one_image(Context& worker, Random& random) const;
+  void check(Context& context) const;
+
+ private:
+  [[nodiscard]] Block part(Bytes offset, Bytes size) const;
+
+  Mapping memory_;
+  Block whole_;
+};
+
+}  // namespace rigcheck

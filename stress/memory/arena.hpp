@@ -1,0 +1,40 @@
+#pragma once
+
+#include "common/handles.hpp"
+#include "stress/memory/block.hpp"
+
+namespace rigcheck {
+
+// What every memory method is built on: its share of the memory, always full of known data, visited block by block
+// in passes, and checked a last time at the end.
+class ArenaWorkload : public Workload {
+ public:
+  Work finish() final;
+
+ protected:
+  explicit ArenaWorkload(Context& context, Mapping::Pages pages = Mapping::Pages::kHuge);
+
+  struct Visit {
+    Block& block;
+    Fill next;  // what this pass writes
+  };
+  Visit next_visit();
+  [[nodiscard]] const Block& upcoming() const { return blocks_[order_[position_]]; }
+
+  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] std::span<const Block> blocks() const { return blocks_; }
+
+ private:
+  void begin_pass();
+
+  Context& context_;
+  Mapping memory_;
+  PatternSchedule schedule_;
+  Random random_;
+  Fill pass_;
+  std::vector<Block> blocks_;
+  std::vector<std::uint32_t> order_;
+  std::size_t position_ = 0;
+};
+
+}  // namespace rigcheck

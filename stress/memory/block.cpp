@@ -1,0 +1,77 @@
+#include "stress/memory/block.hpp"
+
+#include "common/handles.hpp"
+#include "stress/compare.hpp"
+
+namespace rigcheck {
+namespace {
+
+Work checked_trip(const Block& block, Context& context, std::string_view step, const Trip& trip) {
+  context.hand_off(step, std::as_writable_bytes(block.words));
+  run_trip(block.words, trip, [&](std::span<std::uint64_t> words, std::span<const std::uint64_t> seen) {
+    bool all_right = true;
+    for (std::size_t index = 0; index < words.size(); ++index) {
+      all_right = block.check_word(context, step, words[index], seen[index]) && all_right;
+    }
+    if (all_right) {
+      context.report({.step = "compare", .detail = "the processor found right words unequal"});
+    }
+  });
+  return {.bytes = block.words.size_bytes()};
+}
+
+}  // namespace
+
+bool Block::check_word(Context& context, std::string_view step, std::uint64_t& word, std::uint64_t seen) const {
+  const std::uint64_t expected = fill.word(address_of(&word));
+  if (seen == expected) {
+    return true;
+  }
+  context.report({.step = std::string(step),
+                  .cpu = context.cpu(),
+                  .writer_cpu = writer,
+                  .virtual_address = Hex{address_of(&word)},
+                  .expected = Hex{expected},
+                  .actual = Hex{seen},
+                  .reread = Hex{read_past_caches(word)}});
+  word = expected;
+  return false;
+}
+
+void Block::now_holds(Context& context, const Fill& next) {
+  fill = next;
+  writer = context.cpu();
+  written = context.now();
+}
+
+void Block::write(Context& context, const Fill& next) {
+  run_trip(words, {.write = next});
+  now_holds(context, next);
+}
+
+Work Block::check(Context& context, std::string_view step) const {
+  return checked_trip(*this, context, step, {.expect = fill});
+}
+
+Work Block::rewrite(Context& context, const Fill& next, bool non_temporal) {
+  const Work work =
+      checked_trip(*this, context, "check", {.expect = fill, .write = next, .non_temporal = non_temporal});
+  now_holds(context, next);
+  return work;
+}
+
+PatternSchedule::PatternSchedule(std::span<const Pattern> patterns, std::uint64_t key) {
+  for (const Pattern pattern : patterns) {
+    fills_.push_back({.pattern = pattern, .key = key});
+  }
+}
+
+Fill PatternSchedule::next() {
+  const Fill fill = fills_[current_];
+  if (++fills_[current_].pass % fill.passes_in_a_row() == 0) {
+    current_ = (current_ + 1) % fills_.size();
+  }
+  return fill;
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "common/pattern.hpp"
+
+namespace rigcheck {
+
+// One trip over a range of words: check them, write them, or check and rewrite each in place.
+struct Trip {
+  std::optional<Fill> expect;
+  std::optional<Fill> write;
+  bool non_temporal = false;
+  std::optional<std::uint64_t> origin;  // the address that keys the first word, if not its own
+};
+
+// Gets a group of words that did not all compare equal, and what was read from them, before they are overwritten.
+using OnMismatch = std::function<void(std::span<std::uint64_t> words, std::span<const std::uint64_t> seen)>;
+
+// The one loop that every pattern and method goes through. `words` is whole pages.
+void run_trip(std::span<std::uint64_t> words, const Trip& trip, const OnMismatch& on_mismatch = {});
+
+void flush_from_caches(std::span<const std::uint64_t> words);
+
+}  // namespace rigcheck

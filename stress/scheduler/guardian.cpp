@@ -1,0 +1,64 @@
+#include "stress/scheduler/guardian.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "common/errors.hpp"
+#include "common/socket.hpp"
+#include "reports/journal/writer.hpp"
+
+namespace rigcheck {
+namespace {
+
+void remove_scratch(const Path& scratch) {
+  // A dying worker may still be adding files.
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    std::error_code error;
+    std::filesystem::remove_all(scratch, error);
+    if (!error) {
+      return;
+    }
+    std::this_thread::sleep_for(50ms);
+  }
+}
+
+[[noreturn]] void guard(int lifeline, int journal, const Path& scratch) {
+  prctl(PR_SET_NAME, "rigcheck-guard");
+  setsid();  // out of reach of a signal to the job's process group
+  char nothing = 0;
+  static_cast<void>(TEMP_FAILURE_RETRY(read(lifeline, &nothing, 1)));
+  remove_scratch(scratch);
+  close_unfinished_journal(journal, "the scheduler was killed before the run had ended");
+  _exit(0);
+}
+
+}  // namespace
+
+Guardian::Guardian(int journal, const Path& folder) {
+  std::string name = std::filesystem::absolute(folder) / "scratch-XXXXXX";
+  checked(mkdtemp(name.data()) == nullptr ? -1 : 0, "create a scratch folder in " + folder.string());
+  scratch_ = name;
+  try {
+    auto [ours, theirs] = socket_pair();
+    pid_ = checked(fork(), "start a process (see `ulimit -u` and the cgroup's pids.max)");
+    if (pid_ == 0) {
+      close(ours.get());
+      guard(theirs.get(), journal, scratch_);
+    }
+    lifeline_ = std::move(ours);
+  } catch (const Obstacle&) {
+    remove_scratch(scratch_);
+    throw;
+  }
+}
+
+Guardian::~Guardian() {
+  remove_scratch(scratch_);  // here too, in case the guardian was killed
+  lifeline_ = Fd();
+  waitpid(pid_, nullptr, 0);
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,48 @@
+#include "stress/scheduler/recorder.hpp"
+
+#include <utility>
+
+namespace rigcheck {
+
+void Recorder::record(const Record& record) {
+  analysis_.add(record);
+  writer_.append(record);
+}
+
+void Recorder::record_from_stage(Record record, int stage) {
+  if (auto* fault = std::get_if<Fault>(&record)) {
+    fault->stage = stage;
+    // Crashes are always listed: they come slowly, and the analysis has to compare them.
+    if (fault->workload && fault->kind != FaultKind::kCrash && !budget_.spend(monotonic_now())) {
+      ++unlisted_[stage][name_of(*fault->workload)];
+      return;
+    }
+  }
+  this->record(record);
+}
+
+void Recorder::record_progress(Progress progress) {
+  for (const auto& [workload, count] : unlisted_[progress.stage]) {
+    progress.unlisted_errors[workload] += count;
+  }
+  record(progress);
+}
+
+bool Recorder::journal_failed() {
+  if (const auto problem = writer_.problem(); problem && !std::exchange(failed_, true)) {
+    record(Shortfall{"cannot write the journal: " + *problem});
+  }
+  return failed_;
+}
+
+Report Recorder::close() {
+  constexpr Seconds kPatience = 60s;
+  writer_.flush(kPatience);
+  static_cast<void>(journal_failed());
+  record(RunEnd{unix_now()});
+  writer_.flush(kPatience);
+  static_cast<void>(journal_failed());
+  return analysis_.report();
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "configs/profile.hpp"
+
+namespace rigcheck {
+
+// Keeps Highway's run-time dispatch from choosing anything wider.
+void cap_vectors(Isa isa);
+
+}  // namespace rigcheck

@@ -1,0 +1,69 @@
+#include "stress/worker/board.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/errors.hpp"
+#include "configs/plan_json.hpp"
+#include "stress/workload.hpp"
+
+namespace rigcheck {
+
+RIGCHECK_JSON(Assignment, stage, cpus, scratch, scheduler, oom_kills, channel, loader_feed, gpu_feed)
+
+// The file holds this, then the slots, the commons and the assignment. All zeros is the starting state.
+struct alignas(Slot) Board::Header {
+  std::atomic<Phase> phase;
+  std::atomic<double> epoch;
+  std::size_t tasks;
+
+  static Bytes shared_size(std::size_t tasks) {
+    return sizeof(Header) + (tasks * (sizeof(Slot) + Context::kCommonsPerTask));
+  }
+};
+
+Board Board::create(const Assignment& assignment) {
+  const std::size_t tasks = assignment.stage.tasks.size();
+  const auto packed = Json::to_cbor(assignment);  // CBOR, because paths need not be UTF-8
+  const Bytes size = Header::shared_size(tasks) + packed.size();
+  Fd file = memory_file("rigcheck-board", size);
+  const Mapping mapping = Mapping::shared(file.get(), size);
+  mapping.as<Header>().front().tasks = tasks;
+  std::ranges::copy(packed, mapping.as<std::uint8_t>().last(packed.size()).begin());
+  return Board(std::move(file));
+}
+
+Board::Board(Fd file)
+    : file_(std::move(file)),
+      mapping_(Mapping::shared(file_.get(), checked(lseek(file_.get(), 0, SEEK_END), "open the scheduler's board"))),
+      header_(mapping_.as<Header>().data()),
+      slots_(view_as<Slot>(mapping_.bytes().subspan(sizeof(Header))).first(header_->tasks)),
+      commons_(
+          mapping_.bytes().subspan(sizeof(Header) + slots_.size_bytes(), header_->tasks * Context::kCommonsPerTask)),
+      assignment_(
+          Json::from_cbor(mapping_.as<std::uint8_t>().subspan(Header::shared_size(header_->tasks))).get<Assignment>()) {
+}
+
+Phase Board::phase() const { return header_->phase; }
+
+void Board::enter(Phase phase) const {
+  if (header_->phase == Phase::kPreparing) {
+    header_->epoch = monotonic_now().count();
+  }
+  header_->phase = phase;
+  syscall(SYS_futex, &header_->phase, FUTEX_WAKE, INT32_MAX);
+}
+
+void Board::sleep_in(Phase current, Seconds timeout) const {
+  const timespec limit = to_timespec(std::max(timeout, Seconds{}));
+  syscall(SYS_futex, &header_->phase, FUTEX_WAIT, current, &limit);
+}
+
+Seconds Board::now() const {
+  return phase() == Phase::kPreparing ? Seconds{} : std::max(monotonic_now() - Seconds(header_->epoch), Seconds{});
+}
+
+void Board::turn_back(Seconds pause) const { add_to(header_->epoch, pause.count()); }
+
+}  // namespace rigcheck

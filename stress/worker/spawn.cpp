@@ -1,0 +1,65 @@
+#include "stress/worker/spawn.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/errors.hpp"
+
+namespace rigcheck {
+namespace {
+
+// Still the same program after the file has been replaced or deleted.
+constexpr auto kSelf = "/proc/self/exe";
+
+std::vector<char*> argv_of(std::vector<std::string>& arguments) {
+  arguments.insert(arguments.begin(), "rigcheck");
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) {
+    argv.push_back(argument.data());
+  }
+  argv.push_back(nullptr);
+  return argv;
+}
+
+}  // namespace
+
+pid_t spawn_self(std::vector<std::string> arguments, std::span<const int> inherited) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);  // libraries must not write into --json
+  for (const int file : inherited) {
+    posix_spawn_file_actions_adddup2(&actions, file, file);
+  }
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, kSelf, &actions, nullptr, argv_of(arguments).data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    throw Obstacle("cannot start a process (see `ulimit -u` and the cgroup's pids.max): " + error_text(error));
+  }
+  return pid;
+}
+
+void exec_self(std::vector<std::string> arguments, int inherited) {
+  // The new program has no crash handler to tell a sent signal from a fault. Blocked, only a fault can end it.
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  fcntl(inherited, F_SETFD, 0);
+  execv(kSelf, argv_of(arguments).data());
+  throw Obstacle("cannot execute rigcheck again: " + error_text(errno));
+}
+
+void die_with(pid_t parent, const std::string& name) {
+  prctl(PR_SET_NAME, name.c_str());
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) {
+    _exit(1);
+  }
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,140 @@
+#include "stress/worker/worker.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/errors.hpp"
+#include "stress/worker/load_gate.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr Seconds kLongestTurn = 250ms;
+
+class Rotation {
+ public:
+  Rotation(WorkerContext& context, std::span<const TestEntry> table)
+      : context_(context), slot_(context.slot()), replayed_(slot_.test) {
+    const Task& task = context.task();
+    for (const TestEntry& entry : table) {
+      const auto wanted = std::ranges::find(task.tests, entry.info.name);
+      if (entry.info.kind == task.kind && wanted != task.tests.end()) {
+        prepare(entry, wanted - task.tests.begin());
+      }
+    }
+    turn_ = std::min(kLongestTurn, context.stage().duration / (2 * task.tests.size()));
+  }
+
+  void run() {
+    // However short the stage, every test gets a step. The one that crashed last time goes first.
+    std::vector<const Test*> first_round;
+    for (const Test& test : tests_) {
+      first_round.insert(test.index == replayed_ ? first_round.begin() : first_round.end(), &test);
+    }
+    for (const Test* test : first_round) {
+      step(*test);
+    }
+    while (!tests_.empty() && !context_.finishing()) {
+      take_turn();
+    }
+    for (const Test& test : tests_) {
+      slot_.test = test.index;
+      slot_.counters.at(test.index).add(test.workload->finish());
+    }
+  }
+
+ private:
+  struct Test {
+    std::uint32_t index;
+    std::unique_ptr<Workload> workload;
+  };
+
+  void prepare(const TestEntry& entry, std::uint32_t index) {
+    slot_.test = index;
+    try {
+      tests_.push_back({index, entry.make(context_)});
+    } catch (const Unsupported& lack) {
+      const Task& task = context_.task();
+      slot_.counters.at(index).unsupported = true;
+      context_.send(NotTested{fmt::format("{}{} {}", name_of(task.kind),
+                                          task.gpu ? fmt::format(" {}", task.gpu->index) : "", entry.info.name),
+                              lack.what()});
+    }
+    context_.beat();
+  }
+
+  // Turns go by the shared clock, so that all workers run one test at one time and can contend with each other.
+  void take_turn() {
+    const Seconds now = context_.now();
+    const auto turn = static_cast<std::size_t>(now / turn_);
+    Seconds wake = now + 1s;
+    for (std::size_t later = 0; later < tests_.size(); ++later) {
+      const Test& test = tests_[(turn + later) % tests_.size()];
+      if (test.workload->ready_at() <= now) {
+        step(test);
+        return;
+      }
+      wake = std::min(wake, test.workload->ready_at());
+    }
+    context_.beat();
+    context_.board().sleep_in(Phase::kLoading, wake - now);
+  }
+
+  void step(const Test& test) {
+    slot_.test.store(test.index, std::memory_order_relaxed);
+    context_.follow_route();
+    slot_.counters.at(test.index).add(test.workload->step());
+    context_.end_step();
+  }
+
+  WorkerContext& context_;
+  Slot& slot_;
+  std::uint32_t replayed_;
+  std::vector<Test> tests_;
+  Seconds turn_{};
+};
+
+void become_expendable() {
+  // The scheduler ends the run on these, after the last checks. A terminal or Slurm sends them to every process.
+  sigset_t left_to_scheduler;
+  sigemptyset(&left_to_scheduler);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    sigaddset(&left_to_scheduler, signal);
+  }
+  pthread_sigmask(SIG_SETMASK, &left_to_scheduler, nullptr);
+  static_cast<void>(write_fully(Fd(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)).get(), "1000"));
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  // An exception that nothing catches is a bug, and its abort must not pass for a crash.
+  std::set_terminate([] { _exit(EXIT_FAILURE); });
+}
+
+}  // namespace
+
+void run_tests(WorkerContext& context, std::span<const TestEntry> table) {
+  Rotation rotation(context, table);
+  context.slot().state = TaskState::kWorking;
+  while (context.board().phase() == Phase::kPreparing) {
+    context.beat();
+    context.board().sleep_in(Phase::kPreparing, 1s);
+  }
+  const LoadGate gate(context.board(), context.slot());
+  rotation.run();
+  // Releasing memory and GPUs is the kernel's job, and exit does it faster than the destructors would.
+  context.exit_done();
+}
+
+void worker_main(int board_file, int task) {
+  become_expendable();
+  const Board board{Fd(board_file)};
+  WorkerContext context(board, task, Hwloc::for_binding());
+  context.run_as_process(board.assignment().scheduler, [&] { run_tests(context, test_table()); });
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,31 @@
+"""Prints the images per second of PyTorch's usual ImageNet pipeline. Arguments: folder, workers, seconds."""
+
+import sys
+import time
+
+import torch
+from torchvision import datasets, transforms
+
+BATCH = 256
+
+
+def main(folder, workers, seconds):
+    steps = [transforms.RandomResizedCrop(224), transforms.RandomHorizontalFlip(), transforms.ToTensor(),
+             transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])]
+    images = datasets.ImageFolder(folder, transforms.Compose(steps))
+    # One long epoch, so that a small folder does not charge PyTorch for restarting its workers.
+    sampler = torch.utils.data.RandomSampler(images, replacement=True, num_samples=10**7)
+    loader = torch.utils.data.DataLoader(images, BATCH, sampler=sampler, num_workers=workers)
+    torch.set_num_threads(1)
+    staging = torch.zeros(BATCH, 3, 224, 224)  # in place of the pinned copy
+    started = time.monotonic()
+    for count, (batch, _labels) in enumerate(loader, 1):
+        staging.copy_(batch)
+        # Workers deliver in rounds, and stopping inside one would lose work already done.
+        if count % workers == 0 and time.monotonic() - started > seconds:
+            print(count * BATCH / (time.monotonic() - started))
+            return
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]))
