@@ -49,7 +49,7 @@ add_folder(configs rigcheck_probes PkgConfig::yaml)
 add_folder(reports rigcheck_configs Threads::Threads)
 add_folder(stress rigcheck_reports DNNL::dnnl PkgConfig::hwy JPEG::JPEG PNG::PNG ZLIB::ZLIB PkgConfig::zstd)
 embed_profiles(rigcheck_configs)
-#include(cmake/gpu.cmake)
+include(cmake/gpu.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rigcheck ${cli_sources})

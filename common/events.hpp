@@ -42,8 +42,8 @@ struct GpuId {
   bool operator==(const GpuId&) const = default;
 };
 
-enum class FaultKind : std::uint8_t { kMiscompare, kCrash, kHang, kEcc, kGpu };
-constexpr auto names(FaultKind /*tag*/) { return name_list("miscompare", "crash", "hang", "ecc", "gpu"); }
+enum class FaultKind : std::uint8_t { kMiscompare, kCrash, kHang, kEcc, kPcie, kGpu };
+constexpr auto names(FaultKind /*tag*/) { return name_list("miscompare", "crash", "hang", "ecc", "pcie", "gpu"); }
 
 // One piece of evidence against the hardware.
 struct Fault {

@@ -34,4 +34,8 @@ class Library {
   void* handle_;
 };
 
+// Declares a member that holds a function of the member `library`, with the type that its header gives it.
+#define RIGCHECK_IMPORT(symbol, name) \
+  decltype(&::symbol) name = library.require<decltype(::symbol)>(#symbol)  // NOLINT(*-macro-parentheses)
+
 }  // namespace rigcheck

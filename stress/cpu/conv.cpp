@@ -10,11 +10,6 @@
 namespace rigcheck {
 namespace {
 
-constexpr std::array kLayers{ConvShape{.size = 56, .channels = 64, .filters = 64, .kernel = 3},
-                             ConvShape{.size = 56, .channels = 64, .filters = 128, .kernel = 3, .stride = 2},
-                             ConvShape{.size = 28, .channels = 128, .filters = 128, .kernel = 3},
-                             ConvShape{.size = 14, .channels = 256, .filters = 1024, .kernel = 1}};
-
 std::span<float> take(std::span<float>& rest, std::int64_t count) {
   return std::exchange(rest, rest.subspan(count)).first(count);
 }
@@ -83,8 +78,8 @@ class Layer final : public Computation {
 std::unique_ptr<Workload> make_conv(Context& context) {
   require_instructions(CpuPrecision::kFp32, context.settings().isa);
   std::vector<std::unique_ptr<Computation>> layers;
-  layers.reserve(kLayers.size());
-  for (const ConvShape& shape : kLayers) {
+  layers.reserve(kResNetLayers.size());
+  for (const ConvShape& shape : kResNetLayers) {
     layers.push_back(std::make_unique<Layer>(context, shape));
   }
   return repeat(context, std::move(layers));

@@ -18,7 +18,8 @@ std::atomic<LoadGate*> g_gate;
 LoadGate::LoadGate(const Board& board, Slot& slot) : board_(board), slot_(slot) {
   struct sigaction action{};
   action.sa_handler = on_timer;
-  action.sa_flags = SA_RESTART;
+  // On the crash handler's stack: oneDNN's AVX2 kernels point the stack pointer into the heap.
+  action.sa_flags = SA_RESTART | SA_ONSTACK;
   sigaction(SIGALRM, &action, nullptr);
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;

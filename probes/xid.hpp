@@ -1,0 +1,22 @@
+// What the NVIDIA driver's Xid numbers say about the hardware.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace rigcheck {
+
+enum class XidCause : std::uint8_t {
+  kHardware,
+  kUnclear,   // firmware, driver or hardware
+  kSoftware,  // usually an application, or the wake of another Xid
+};
+
+struct XidMeaning {
+  XidCause cause;
+  std::string_view text;
+};
+
+XidMeaning xid_meaning(std::uint64_t xid);
+
+}  // namespace rigcheck

@@ -1,0 +1,231 @@
+#include "stress/gpu/cuda/card.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <thread>
+
+#include "common/text.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr Seconds kHangAfter = 12s;
+constexpr unsigned kBlocksPerMultiprocessor = 8;
+
+constexpr int kContainedError = 226;  // older headers have no name for it
+constexpr std::array<int, 3> kHardwareErrors{CUDA_ERROR_ECC_UNCORRECTABLE, CUDA_ERROR_NVLINK_UNCORRECTABLE,
+                                             kContainedError};
+// After these the context is dead. The last two are also what a card gives that has left the bus.
+constexpr std::array kStickyErrors{
+    CUDA_ERROR_ILLEGAL_ADDRESS,     CUDA_ERROR_LAUNCH_TIMEOUT,     CUDA_ERROR_HARDWARE_STACK_ERROR,
+    CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_INVALID_ADDRESS_SPACE,
+    CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,      CUDA_ERROR_UNKNOWN};
+
+// Another process may see the cards in another order, so only the UUID names one.
+int index_of(const GpuId& id) {
+  const GpuSurvey survey = list_cards();
+  for (const Gpu& gpu : survey.gpus) {
+    if (gpu.id.uuid == id.uuid) {
+      return gpu.id.index;
+    }
+  }
+  throw Obstacle(fmt::format("CUDA no longer offers GPU {}: {}", id.index,
+                             survey.problem.empty() ? "see `dmesg`" : survey.problem));
+}
+
+}  // namespace
+
+Card::Card(Context& context, GpuId id) : context_(context), id_(std::move(id)), slept_(time_suspended()) {
+  const int index = index_of(id_);
+  check(driver().device(&device_, index), "open the card");
+  check(driver().retain_context(&handle_, device_), "open the card");
+  check(driver().total_memory(&total_memory_, device_), "ask for the card's memory");
+  blocks_ = kBlocksPerMultiprocessor * attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  stream_ = new_stream();
+  check(driver().create_event(&began_, CU_EVENT_DEFAULT), "create an event");
+  check(driver().create_event(&ended_, CU_EVENT_DEFAULT), "create an event");
+  word_ = allocate_pinned(sizeof(std::uint64_t));
+}
+
+Card& Card::of(Context& context) {
+  static Card card(context, context.task().gpu.value_or(GpuId{}));
+  return card;
+}
+
+bool is_shareable(const GpuId& id) {
+  CUdevice device = 0;
+  int mode = CU_COMPUTEMODE_DEFAULT;
+  driver().device(&device, index_of(id));
+  driver().attribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device);
+  return mode == CU_COMPUTEMODE_DEFAULT;
+}
+
+int Card::attribute(CUdevice_attribute which) const {
+  int value = 0;
+  check(driver().attribute(&value, which, device_), "ask about the card");
+  return value;
+}
+
+Bytes Card::free_memory() const {
+  use();
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(driver().memory_info(&free, &total), "ask for the card's memory");
+  return free;
+}
+
+std::optional<Region> Card::try_allocate(Bytes size) {
+  use();
+  CUdeviceptr start = 0;
+  const CUresult result = driver().allocate(&start, size);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    return {};
+  }
+  check(result, "allocate memory on the card");
+  context_.hand_off("card memory", {at<std::byte>(start), size});
+  return Region{start, size};
+}
+
+Region Card::allocate(Bytes size) {
+  const auto region = try_allocate(size);
+  check(region ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY, fmt::format("allocate {} on the card", format_bytes(size)));
+  return region.value_or(Region{});
+}
+
+std::span<std::byte> Card::allocate_pinned(Bytes size) {
+  use();
+  void* start = nullptr;
+  check(driver().allocate_pinned(&start, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
+        "pin host memory");
+  const std::span bytes(static_cast<std::byte*>(start), size);
+  std::ranges::fill(bytes, std::byte{});
+  return bytes;
+}
+
+CUstream Card::new_stream() {
+  use();
+  CUstream stream = nullptr;
+  check(driver().create_stream(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
+  return stream;
+}
+
+CUevent Card::new_event() {
+  use();
+  CUevent event = nullptr;
+  check(driver().create_event(&event, CU_EVENT_DISABLE_TIMING), "create an event");
+  return event;
+}
+
+void Card::launch_named(const char* name, void* arguments, CUstream stream) {
+  use();
+  if (module_ == nullptr) {
+    check(driver().load_module(&module_, kernel_image()), "load the kernels");
+  }
+  CUfunction& function = functions_[name];
+  if (function == nullptr) {
+    check(driver().function(&function, module_, name), "load the kernels");
+  }
+  check(driver().launch(function, blocks_, 1, 1, kBlockThreads, 1, 1, 0, or_main(stream), &arguments, nullptr),
+        "launch a kernel");
+}
+
+void Card::copy(Region from, std::uint64_t to, CUstream stream) {
+  use();
+  check(driver().copy(to, from.start, from.size, or_main(stream)), "copy");
+}
+
+void Card::copy_between(const Card& from_card, Region from, const Card& to_card, std::uint64_t to) {
+  use();
+  check(driver().copy_peer(to, to_card.handle_, from.start, from_card.handle_, from.size, stream_),
+        "copy between cards");
+}
+
+void Card::record(CUevent event, CUstream stream) {
+  use();
+  check(driver().record_event(event, or_main(stream)), "record an event");
+}
+
+void Card::queue_after(CUevent event, CUstream stream) {
+  use();
+  check(driver().stream_wait(or_main(stream), event, 0), "order two streams");
+}
+
+// The driver's own wait spins, and never returns from a hung kernel.
+void Card::wait(CUevent event) {
+  use();
+  Seconds waited{};
+  CUresult result = CUDA_SUCCESS;
+  while ((result = driver().query_event(event)) == CUDA_ERROR_NOT_READY) {
+    if (waited > kHangAfter) {
+      abandon({.kind = FaultKind::kHang,
+               .detail = fmt::format("the card has not finished a moment's work in {}", format_duration(kHangAfter))});
+    }
+    const Seconds before = monotonic_now();
+    std::this_thread::sleep_for(std::clamp<Seconds>(waited / 8, 30us, 10ms));
+    waited += std::min<Seconds>(monotonic_now() - before, 100ms);  // anything longer was a pause of this process
+    context_.beat();
+  }
+  check(result, "run queued work");
+}
+
+Seconds Card::time(const std::function<void()>& queue_work) {
+  record(began_);
+  queue_work();
+  record(ended_);
+  wait(ended_);
+  float milliseconds = 0;
+  check(driver().elapsed_time(&milliseconds, began_, ended_), "time the card");
+  return milliseconds * 1ms;
+}
+
+std::uint64_t Card::read_word(std::uint64_t address) {
+  time([&] { copy({address, word_.size()}, address_of(word_.data())); });
+  return view_as<std::uint64_t>(word_).front();
+}
+
+bool Card::open_path_to(const Card& other) {
+  use();
+  int direct = 0;
+  check(driver().can_access_peer(&direct, device_, other.device_), "ask about peer access");
+  return direct != 0 && driver().enable_peer_access(other.handle_, 0) == CUDA_SUCCESS;
+}
+
+Seconds Card::stride() const { return context_.stage().shape.kind == ShapeKind::kPulses ? 1ms : 25ms; }
+
+void Card::use() const { check(driver().use_context(handle_), "use the card"); }
+
+void Card::check(CUresult result, std::string_view action) const {
+  if (result == CUDA_SUCCESS) {
+    return;
+  }
+  const std::string detail = fmt::format("cannot {}: {}", action, driver().explain(result));
+  if (contains(kHardwareErrors, static_cast<int>(result))) {
+    throw FatalFault(against_this(
+        {.kind = result == CUDA_ERROR_ECC_UNCORRECTABLE ? FaultKind::kEcc : FaultKind::kGpu, .detail = detail}));
+  }
+  if (contains(kStickyErrors, result)) {
+    abandon({.kind = FaultKind::kGpu, .detail = detail});
+  }
+  throw Obstacle(detail);
+}
+
+Fault Card::against_this(Fault fault) const {
+  if (time_suspended() > slept_ + 1s) {
+    throw Obstacle("the machine was suspended, which CUDA does not survive; turn off automatic suspend");
+  }
+  fault.gpu = id_;
+  return fault;
+}
+
+void Card::blame(Fault fault) const { context_.report(against_this(std::move(fault))); }
+
+void Card::abandon(Fault fault) const {
+  if (context_.now() == Seconds{}) {
+    throw Obstacle(fault.detail + ", before any load; look for an Xid in `dmesg`, reboot or update the driver");
+  }
+  throw FatalFault(against_this(std::move(fault)));
+}
+
+}  // namespace rigcheck

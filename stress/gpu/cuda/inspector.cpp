@@ -1,0 +1,68 @@
+#include "stress/gpu/cuda/inspector.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace rigcheck {
+
+Inspector::Inspector(Card& card) : card_(card), nonces_(card.context().task().seed) {
+  for (Batch* batch : {&open_, &running_}) {
+    const auto copies = card.allocate_pinned(2 * kMostChecks * sizeof(Tally));
+    *batch = {.tallies = card.allocate(kMostChecks * sizeof(Tally)),
+              .copies = view_as<Tally>(copies),
+              .published = card.new_event()};
+    card.launch(PublishTallies{batch->tallies, address_of(copies.data())});  // which clears them
+  }
+}
+
+Witness Inspector::enlist(std::uint64_t items, Judge judge) {
+  const Witness witness{.tally = at<Tally>(open_.tallies.start) + open_.pending.size(), .nonce = nonces_()};
+  open_.pending.push_back({.proof = witness.nonce + items, .judge = std::move(judge)});
+  return witness;
+}
+
+Work Inspector::submit() {
+  if (!open_.pending.empty()) {
+    card_.launch(
+        PublishTallies{open_.tallies.part(0, open_.pending.size() * sizeof(Tally)), address_of(open_.copies.data())});
+    card_.record(open_.published);
+  }
+  std::swap(open_, running_);
+  return judge(open_);
+}
+
+Work Inspector::judge(Batch& batch) {
+  const std::vector<Pending> pending = std::exchange(batch.pending, {});
+  if (!pending.empty()) {
+    card_.wait(batch.published);
+    card_.context().hand_off("tally", std::as_writable_bytes(batch.copies.first(pending.size())));
+  }
+  Work work;
+  for (std::size_t index = 0; index < pending.size(); ++index) {
+    const Tally tally = batch.copies[index];
+    if (std::memcmp(&tally, &batch.copies[pending.size() + index], sizeof tally) != 0) {
+      card_.context().report(
+          {.step = "tally", .detail = "a check's result changed in host memory, or on its way there"});
+    } else if (tally.proof != pending[index].proof) {
+      card_.abandon(
+          {.kind = FaultKind::kGpu, .step = "checker", .detail = "a check did not run, or not over all its data"});
+    } else {
+      work += pending[index].judge(tally);
+    }
+  }
+  return work;
+}
+
+int Inspector::repeats(Seconds job, std::size_t checks) const {
+  const std::size_t most = kMostChecks / checks;
+  return static_cast<int>(std::clamp(card_.stride() / std::max<Seconds>(job, 1us), 1.0, static_cast<double>(most)));
+}
+
+Fault wrong_word(std::string step, const WrongWord& word) {
+  return {.step = std::move(step),
+          .expected = Hex{word.expected},
+          .actual = Hex{word.actual},
+          .device_address = Hex{word.address}};
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include "stress/gpu/cuda/card.hpp"
+
+namespace rigcheck {
+
+// Queues checking kernels on a card's main stream and brings their tallies back, a batch at a time. One batch runs
+// while the one before is judged, so the card never waits for the host. Every check must prove that it ran.
+class Inspector {
+ public:
+  static constexpr std::size_t kMostChecks = 64;  // in one batch
+  using Judge = std::function<Work(const Tally&)>;
+
+  explicit Inspector(Card& card);
+
+  template <class Check>
+  void check(Check kernel, Judge judge) {
+    kernel.witness = enlist(kernel.items(), std::move(judge));
+    card_.launch(kernel);
+  }
+
+  // Ends the batch, and judges the one before.
+  Work submit();
+  // Judges all that is queued.
+  Work drain() { return submit() += submit(); }
+
+  // How often a job of this length and this many checks goes into one batch.
+  [[nodiscard]] int repeats(Seconds job, std::size_t checks) const;
+
+ private:
+  struct Pending {
+    std::uint64_t proof;
+    Judge judge;
+  };
+  struct Batch {
+    Region tallies;
+    std::span<Tally> copies;
+    CUevent published = nullptr;
+    std::vector<Pending> pending;
+  };
+
+  Witness enlist(std::uint64_t items, Judge judge);
+  Work judge(Batch& batch);
+
+  Card& card_;
+  Random nonces_;
+  Batch open_;
+  Batch running_;
+};
+
+// The fault for a word of a card's memory.
+Fault wrong_word(std::string step, const WrongWord& word);
+
+}  // namespace rigcheck

@@ -1,0 +1,22 @@
+// Every kernel. nvcc compiles this list for the cards, and the fake driver of the tests compiles it for the host.
+#pragma once
+
+#include "stress/gpu/cuda/data_kernels.hpp"
+#include "stress/gpu/cuda/math_kernels.hpp"
+
+#define RIGCHECK_KERNELS(X) \
+  X(PatternTrip) X(WriteOperand) X(Checksum) X(PublishTallies) X(PlainProduct) X(Unfold) X(UpdateWeights)
+
+namespace rigcheck {
+
+#define RIGCHECK_NAME_KERNEL(Kernel) \
+  constexpr const char* kernel_name(const Kernel&) { return "run" #Kernel; }
+RIGCHECK_KERNELS(RIGCHECK_NAME_KERNEL)
+#undef RIGCHECK_NAME_KERNEL
+
+constexpr unsigned kBlockThreads = 256;
+
+// The compiled kernels, which the build embeds.
+const void* kernel_image();
+
+}  // namespace rigcheck

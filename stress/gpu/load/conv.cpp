@@ -1,0 +1,71 @@
+// A convolution training step on ResNet layers, as im2col and three products, in bf16 where the card has it. Short
+// bursts on the tensor cores alternate with scattered memory traffic, so the load changes as fast as in training.
+#include <algorithm>
+
+#include "stress/gpu/load/recipe.hpp"
+#include "stress/training_step.hpp"
+
+namespace rigcheck {
+
+Recipe training_recipe(Card& card, ConvShape shape) {
+  using enum Unfold::Into;
+  // An even number keeps every row of every operand a multiple of 16 bytes, as tensor cores need.
+  shape.images = 2 * std::clamp(card.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) / 16, 1, 4);
+  const Format format = lack_of(card, Format::kBf16) ? Format::kFp32 : Format::kBf16;
+  const TrainingStep step(shape, card.context().task().seed);
+  const auto tensor = [&](std::int64_t elements) { return card.allocate(elements * size_of(format)); };
+
+  Recipe recipe{.operands = {{tensor(shape.inputs()), format, step.input},
+                             {tensor(shape.weights()), format, step.weight},
+                             {tensor(shape.outputs()), format, step.output_gradient}},
+                .flops = shape.training_flops()};
+  for (const auto& [name, rows, columns] : step.results()) {
+    recipe.results.push_back({name, card.allocate(rows * columns * sizeof(float)), columns});
+  }
+  recipe.checksums = [step, &card] {
+    const auto sums = step.checksums([&] { card.context().beat(); });
+    return std::vector(sums.begin(), sums.end());
+  };
+
+  const int pixels = shape.output_pixels();
+  const int spread = shape.taps() * shape.filters;
+  const Region large = tensor(std::max(pixels * shape.patch(), shape.input_pixels() * spread));
+  const Region small = tensor(std::max(shape.weights(), shape.outputs()));
+  recipe.queue = [=, &card, results = recipe.results,
+                  forward = Matmul(card, {format, pixels, shape.filters, shape.patch()}),
+                  to_input = Matmul(card, {format, shape.input_pixels(), shape.channels, spread}),
+                  to_weights = Matmul(card, {format, shape.filters, shape.patch(), pixels})](
+                     std::span<const WriteOperand> operands, Matmul::Engine engine) {
+    const std::uint64_t input = operands[0].region.start;
+    const std::uint64_t weights = operands[1].region.start;
+    const std::uint64_t gradient = operands[2].region.start;
+    const auto result = [&](TrainingStep::Part part) { return results[part].region.start; };
+
+    card.launch(Unfold{shape, kPatches, format, input, large.start, pixels, shape.patch()});
+    forward(large.start, weights, result(TrainingStep::kOutput), engine);
+
+    card.launch(Unfold{shape, kGradientPatches, format, gradient, large.start, shape.input_pixels(), spread});
+    card.launch(Unfold{shape, kWeightsByChannel, format, weights, small.start, shape.channels, spread});
+    to_input(large.start, small.start, result(TrainingStep::kInputGradient), engine);
+
+    card.launch(Unfold{shape, kGradientByFilter, format, gradient, small.start, shape.filters, pixels});
+    card.launch(Unfold{shape, kPatchesByElement, format, input, large.start, shape.patch(), pixels});
+    to_weights(small.start, large.start, result(TrainingStep::kWeightGradient), engine);
+
+    card.launch(UpdateWeights{format, shape.weights(), weights, result(TrainingStep::kWeightGradient),
+                              result(TrainingStep::kUpdatedWeights)});
+  };
+  return recipe;
+}
+
+std::unique_ptr<Workload> make_gpu_conv(Context& context) {
+  Card& card = Card::of(context);
+  std::vector<Recipe> layers;
+  layers.reserve(kResNetLayers.size());
+  for (const ConvShape& shape : kResNetLayers) {
+    layers.push_back(training_recipe(card, shape));
+  }
+  return repeat_on_card(card, std::move(layers));
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,87 @@
+// Copies to every other card and back, directly where the driver allows it. It finds bad NVLink bridges and switches,
+// and an IOMMU or ACS setting under which such copies go wrong without any error.
+#include <fmt/format.h>
+
+#include <deque>
+
+#include "stress/gpu/load/parcel.hpp"
+
+namespace rigcheck {
+namespace {
+
+class Peer final : public Workload {
+ public:
+  explicit Peer(Card& card) : card_(card) {
+    Context& context = card.context();
+    for (const GpuId& id : context.stage().gpus) {
+      if (id != card.id()) {
+        Other& other = others_.emplace_back(context, id, parcel_.sent().size);
+        const bool there = card.open_path_to(other.card);
+        if (const bool back = other.card.open_path_to(card); !there || !back) {
+          context.note({"pairs of GPUs whose copies pass through host memory", 1,
+                        fmt::format("{} to {}", card.id().index, id.index)});
+        }
+        context.beat();
+      }
+    }
+  }
+
+  // One trip at a time, so that the other card still holds its copy when a wrong word is traced.
+  Work step() override {
+    Work work;
+    for (Other& other : others_) {
+      try {
+        parcel_.pack();
+        card_.copy_between(card_, parcel_.sent(), other.card, other.buffer.start);
+        card_.copy_between(other.card, other.buffer, card_, parcel_.returned().start);
+        parcel_.check(inspector_, [&](const Parcel::Damage& damage) { trace(other, damage); });
+        work += inspector_.drain();
+      } catch (FatalFault& fatal) {  // either end may have caused it
+        fatal.fault.peer_gpu = fatal.fault.gpu == card_.id() ? other.card.id() : card_.id();
+        throw;
+      }
+    }
+    return work;
+  }
+
+ private:
+  struct Other {
+    Other(Context& context, const GpuId& id, Bytes size) : card(context, id), buffer(card.allocate(size)) {}
+
+    Card card;
+    Region buffer;
+  };
+
+  void trace(Other& other, Parcel::Damage damage) {
+    Fault& fault = damage.fault;
+    const bool arrived_intact = Hex{other.card.read_word(other.buffer.start + damage.offset)} == fault.expected;
+    fault.step = "copy";
+    fault.peer_gpu = (arrived_intact ? other.card : card_).id();
+    if (!arrived_intact) {
+      fault.device_address = Hex{other.buffer.start + damage.offset};
+    }
+    (arrived_intact ? card_ : other.card).blame(fault);
+  }
+
+  Card& card_;
+  Inspector inspector_{card_};
+  Parcel parcel_{card_};
+  std::deque<Other> others_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_gpu_peer(Context& context) {
+  if (context.stage().gpus.size() < 2) {
+    throw Unsupported("it needs two cards");
+  }
+  // Opening such a card would lock its own worker out.
+  for (const GpuId& id : context.stage().gpus) {
+    if (!is_shareable(id)) {
+      throw Unsupported(fmt::format("GPU {} is in an exclusive compute mode", id.index));
+    }
+  }
+  return std::make_unique<Peer>(Card::of(context));
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,103 @@
+// Copies to pinned host memory and back, in both directions at once. It finds a marginal slot, riser or retimer, and
+// RAM that fails only under DMA.
+#include <fmt/format.h>
+
+#include <deque>
+
+#include "stress/compare.hpp"
+#include "stress/gpu/load/parcel.hpp"
+
+namespace rigcheck {
+namespace {
+
+class Transfer final : public Workload {
+ public:
+  explicit Transfer(Card& card) : card_(card) {
+    while (trips_.size() < 3) {  // one going down, one coming up, one being judged
+      trips_.emplace_back(card);
+    }
+    send_down(trips_.front());
+    queue_next();
+    inspector_.drain();
+  }
+
+  Work step() override {
+    queue_next();
+    return inspector_.submit();
+  }
+
+  Work finish() override { return inspector_.drain(); }
+
+ private:
+  struct Trip {
+    explicit Trip(Card& card)
+        : parcel(card), host(card.allocate_pinned(parcel.sent().size)), arrived(card.new_event()) {}
+
+    Parcel parcel;
+    std::span<std::byte> host;
+    CUevent arrived;
+  };
+
+  void send_down(Trip& trip) {
+    trip.parcel.pack(down_);
+    card_.copy(trip.parcel.sent(), address_of(trip.host.data()), down_);
+    card_.record(trip.arrived, down_);
+  }
+
+  void queue_next() {
+    Trip& trip = trips_[turn_ % trips_.size()];
+    send_down(trips_[++turn_ % trips_.size()]);
+    card_.queue_after(trip.arrived, up_);
+    card_.copy(region_of(trip.host), trip.parcel.returned().start, up_);
+    card_.record(trip.arrived, up_);
+    card_.queue_after(trip.arrived);
+    trip.parcel.check(inspector_, [this, &trip](const Parcel::Damage& damage) { trace(trip, damage); });
+  }
+
+  // If the host's copy is wrong too, the card is blamed only when it also spoils a copy to other pages of RAM.
+  void trace(const Trip& trip, Parcel::Damage damage) {
+    Fault& fault = damage.fault;
+    const std::uint64_t& on_host = view_as<const std::uint64_t>(trip.host.subspan(damage.offset)).front();
+    if (const Hex held{read_past_caches(on_host)}; held == fault.expected) {
+      fault.step = "to the card";
+    } else if (copy_is_spoilt_again(trip, damage)) {
+      fault.step = "from the card";
+    } else {
+      card_.context().report(
+          {.step = "host buffer",
+           .detail = fmt::format("{} in pinned memory; a second copy from the card was right", fault.detail),
+           .virtual_address = Hex{address_of(&on_host)},
+           .expected = fault.expected,
+           .actual = fault.actual,
+           .reread = held});
+      return;
+    }
+    card_.blame(fault);
+  }
+
+  bool copy_is_spoilt_again(const Trip& trip, const Parcel::Damage& damage) {
+    const Bytes start = round_down(damage.offset, spare_.size());
+    card_.time([&] { card_.copy(trip.parcel.sent().part(start, spare_.size()), address_of(spare_.data())); });
+    const auto words = view_as<const std::uint64_t>(spare_);
+    for (std::size_t index = 0; index < words.size(); ++index) {
+      if (words[index] != trip.parcel.word_at(start + (index * sizeof(std::uint64_t)))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Card& card_;
+  Inspector inspector_{card_};
+  CUstream down_ = card_.new_stream();
+  CUstream up_ = card_.new_stream();
+  std::span<std::byte> spare_ = card_.allocate_pinned(1_MiB);
+  std::deque<Trip> trips_;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_gpu_transfer(Context& context) { return std::make_unique<Transfer>(Card::of(context)); }
+
+}  // namespace rigcheck

@@ -1,0 +1,151 @@
+#include "stress/gpu/monitor.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "common/socket.hpp"
+#include "probes/nvml.hpp"
+#include "probes/xid.hpp"
+#include "stress/worker/worker_context.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr Seconds kPollEvery = 1s;
+constexpr int kMostXidsPerPoll = 16;
+constexpr double kMostReplaysPerMinute = 1000;  // a healthy Gen5 link has up to about 30
+
+struct Counter {
+  const char* key;
+  const char* what;
+};
+constexpr std::array kMemoryCounters{Counter{"ecc_corrected", "corrected ECC errors"},
+                                     Counter{"ecc_uncorrected", "uncorrected ECC errors"},
+                                     Counter{"remapped_rows", "rows of memory remapped"}};
+
+// Turns one card's readings into events. Only what is new since the first reading counts.
+class Watch {
+ public:
+  Watch(GpuId id, nvml::Device device, int socket) : id_(std::move(id)), device_(device), socket_(socket) {}
+
+  [[nodiscard]] nvml::Device device() const { return device_; }
+
+  void take(const Nvml::Reading& reading, bool for_journal) {
+    if (reading.lost && !std::exchange(lost_, true)) {
+      report(FaultKind::kGpu, "the card has left the bus");
+    }
+    for (const auto& [key, what] : kMemoryCounters) {
+      if (const double more = growth(reading, key); more > 0) {
+        report(FaultKind::kEcc, fmt::format("{}: {:.0f} new", what, more));
+      }
+    }
+    if (monotonic_now() > minute_began_ + 1min) {
+      minute_began_ = monotonic_now();
+      replays_ = 0;
+    }
+    const bool flooded = replays_ > kMostReplaysPerMinute;
+    replays_ += growth(reading, "pcie_replays");
+    if (!flooded && replays_ > kMostReplaysPerMinute) {
+      report(FaultKind::kPcie, fmt::format("the link repeated {:.0f} damaged packets within a minute", replays_));
+    }
+    if (for_journal && !reading.values.empty()) {
+      send_event(socket_, GpuReading{.time = unix_now(), .gpu = id_, .values = reading.values});
+    }
+  }
+
+  void take_xid(std::uint64_t number) const {
+    const XidMeaning meaning = xid_meaning(number);
+    const std::string text = fmt::format("Xid {}: {}", number, meaning.text);
+    if (meaning.cause == XidCause::kHardware) {
+      report(FaultKind::kGpu, text);
+    } else if (meaning.cause == XidCause::kUnclear) {
+      send_event(socket_, Shortfall{fmt::format("GPU {} ({}) had {}; that can be its firmware, the driver or the card, "
+                                                "so update the driver and run again",
+                                                id_.index, id_.pci_address, text)});
+    } else {
+      send_event(socket_,
+                 Note{fmt::format("Xid events on GPU {} that usually come from software", id_.index), 1, text});
+    }
+  }
+
+ private:
+  double growth(const Nvml::Reading& reading, const std::string& key) {
+    const auto found = reading.values.find(key);
+    if (found == reading.values.end()) {
+      return 0;
+    }
+    double& last = counters_.try_emplace(key, found->second).first->second;
+    return std::max(0.0, found->second - std::exchange(last, found->second));
+  }
+
+  void report(FaultKind kind, std::string detail) const {
+    send_event(socket_,
+               Fault{.kind = kind, .step = "NVML", .detail = std::move(detail), .time = unix_now(), .gpu = id_});
+  }
+
+  GpuId id_;
+  nvml::Device device_;
+  int socket_;
+  std::map<std::string, double> counters_;
+  Seconds minute_began_ = monotonic_now();
+  double replays_ = 0;
+  bool lost_ = false;
+};
+
+std::vector<Watch> start_watching(const Nvml& nvml, const std::vector<GpuId>& gpus, int socket) {
+  std::vector<Watch> watches;
+  for (const GpuId& gpu : gpus) {
+    const auto skip = [&](const char* what, const char* why) {
+      send_event(socket, NotTested{fmt::format("gpu {} {}", gpu.index, what), why});
+    };
+    nvml::Device device = nvml.find(gpu.uuid);
+    if (device == nullptr) {
+      skip("telemetry", "NVML does not know the card");
+      continue;
+    }
+    if (!nvml.listen_to(device)) {
+      skip("Xid events", "NVML does not offer them");
+    }
+    if (!nvml.read(device).values.contains("ecc_corrected")) {
+      skip("ECC counters", "the card has no ECC, or it is off");
+    }
+    watches.emplace_back(gpu, device, socket);
+  }
+  return watches;
+}
+
+void watch_until_told(const Nvml& nvml, std::vector<Watch> watches, int socket) {
+  bool last = false;
+  for (std::uint64_t poll = 0;; ++poll) {
+    for (Watch& watch : watches) {
+      // The journal of a run that lasts for days must stay small.
+      watch.take(nvml.read(watch.device()), poll % (poll < 300 ? 1 : 10) == 0);
+    }
+    std::optional<Nvml::Xid> xid;
+    for (int count = 0; count < kMostXidsPerPoll && (xid = nvml.next_xid()); ++count) {
+      if (const auto watch = std::ranges::find(watches, xid->device, &Watch::device); watch != watches.end()) {
+        watch->take_xid(xid->number);
+      }
+    }
+    if (last) {
+      return;
+    }
+    last = !readable(std::array{socket}, kPollEvery).empty();
+  }
+}
+
+}  // namespace
+
+void monitor_gpus(const std::vector<GpuId>& gpus, int socket) {
+  try {
+    const Nvml nvml;
+    watch_until_told(nvml, start_watching(nvml, gpus, socket), socket);
+  } catch (const Obstacle& obstacle) {
+    send_event(socket, NotTested{"gpu telemetry", obstacle.what()});
+    while (readable(std::array{socket}, 1h).empty()) {
+    }
+  }
+}
+
+}  // namespace rigcheck
