@@ -1,0 +1,90 @@
+#!/bin/bash
+# Installs what is missing, builds, and then does what was asked.
+set -euo pipefail
+source_dir=$(dirname "$(readlink -f "$0")")
+build_dir=$source_dir/build
+
+usage() {
+  cat <<'TEXT'
+./build.sh                 build build/rigcheck
+./build.sh run [ARGS...]   build, then `rigcheck run ARGS...`
+./build.sh test            build, then run all tests
+./build.sh lint            check formatting, and run clang-tidy and the script linters
+./build.sh bench [ARGS...] measure rigcheck beside its peers
+./build.sh card-kit        make build/card-kit/, which checks the GPU path on a machine with no packages
+TEXT
+}
+
+build_packages=(g++ cmake ninja-build pkg-config libcli11-dev libdnnl-dev libfmt-dev libhwloc-dev libhwy-dev libjpeg-dev
+  libpng-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev ocl-icd-opencl-dev zlib1g-dev)
+test_packages=(libgmock-dev libgtest-dev librapidcheck-dev python3-pil python3-pytest python3-pytest-xdist)
+lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+bench_packages=(likwid mate-backgrounds python3-torchvision stressapptest)
+
+install() {
+  command -v apt-get >/dev/null || return 0 # elsewhere, CMake names what is missing
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# ruff and NVIDIA's nvml.h, which Debian does not have.
+install_from_conda_forge() {
+  if [[ ! -d $build_dir/tools ]] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$build_dir/tools" -c conda-forge ruff cuda-nvml-dev
+  fi
+  PATH=$PATH:$build_dir/tools/bin
+}
+
+# Everything goes to standard error, so that `./build.sh run --json` prints only the report.
+build() {
+  local preset=$1
+  shift
+  install "${build_packages[@]}" "$@"
+  [[ $preset == default ]] || install_from_conda_forge
+  cmake -S "$source_dir" --preset "$preset" --log-level=WARNING >/dev/null
+  cmake --build "$build_dir" --parallel "$(nproc)" --target "$([[ $preset == default ]] && echo rigcheck || echo all)"
+  cat "$build_dir/gpu-notice.txt"
+} >&2
+
+command=${1:-build}
+shift || true
+case $command in
+  build) build default ;;
+  run)
+    build default
+    exec "$build_dir/rigcheck" run "$@"
+    ;;
+  test)
+    build test "${test_packages[@]}"
+    ctest --test-dir "$build_dir" --verbose "$@"
+    ;;
+  lint)
+    build test "${test_packages[@]}" "${lint_packages[@]}"
+    "$source_dir/.ci/lint" "$@"
+    ;;
+  bench)
+    build default "${bench_packages[@]}"
+    /usr/bin/python3 -B "$source_dir/tests/bench/run.py" "$@"
+    ;;
+  card-kit)
+    build test "${test_packages[@]}"
+    kit=$build_dir/card-kit
+    rm -rf "$kit"
+    mkdir -p "$kit/lib"
+    cp "$build_dir/rigcheck" "$build_dir/tests/card_check" "$source_dir/tests/card/check.sh" "$kit"
+    # The C and C++ run-times stay the other machine's own, which its driver was built for.
+    ldd "$kit/rigcheck" | awk '$3 ~ /^\// && $1 !~ /^lib(c|m|gcc_s|stdc\+\+)\.so/ {print $3}' | xargs cp -L -t "$kit/lib"
+    echo "Copy $kit to the machine with the card, and run check.sh in it."
+    ;;
+  *)
+    usage
+    [[ $command == -h || $command == --help ]] || exit 2
+    ;;
+esac

@@ -1,0 +1,176 @@
+#include "stress/gpu/cuda/kernels.hpp"
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "common/handles.hpp"
+#include "configs/profile.hpp"
+#include "stress/cpu/computation.hpp"
+#include "stress/training_step.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr std::array kFormats{Format::kFp32, Format::kTf32, Format::kFp16, Format::kBf16, Format::kFp8, Format::kInt8};
+
+// Exactly as large as asked, so that the sanitizer sees any access past the end.
+struct Memory {
+  explicit Memory(Bytes size) : chunks(size / 16) {}
+  [[nodiscard]] Region region() const { return {address_of(chunks.data()), chunks.size() * 16}; }
+  [[nodiscard]] std::uint64_t start() const { return region().start; }
+  template <class Item>
+  std::span<Item> as() {
+    return view_as<Item>(std::span(chunks));
+  }
+
+  std::vector<Chunk<std::uint64_t>> chunks;
+};
+
+template <class Kernel>
+void run(const Kernel& kernel) {
+  constexpr std::uint32_t kThreads = 3 * kBlockThreads;
+  for (std::uint32_t thread = 0; thread < kThreads; ++thread) {
+    kernel({.index = thread, .count = kThreads});
+  }
+}
+
+template <class Kernel>
+Tally check(Kernel kernel) {
+  Tally tally{};
+  kernel.witness = {.tally = &tally, .nonce = 1000};
+  run(kernel);
+  EXPECT_EQ(tally.proof, 1000 + kernel.items());
+  return tally;
+}
+
+Memory operand(Format format, std::int64_t elements, SmallIntegers values) {
+  Memory memory(elements * size_of(format));
+  run(WriteOperand{memory.region(), format, values});
+  return memory;
+}
+
+TEST(Formats, EncodeAsTheirStandardsSay) {
+  EXPECT_EQ(encode(Format::kFp32, -1.5F), 0xbfc00000U);
+  EXPECT_EQ(encode(Format::kFp16, -1.5F), 0xbe00U);
+  EXPECT_EQ(encode(Format::kBf16, -1.5F), 0xbfc0U);
+  EXPECT_EQ(encode(Format::kFp8, -1.5F), 0xbcU);
+  EXPECT_EQ(encode(Format::kFp8, 448), 0x7eU);
+  EXPECT_EQ(encode(Format::kInt8, -2), 0xfeU);
+  for (const Format format : kFormats) {
+    const int largest = format == Format::kFp8 ? 16 : 127;
+    for (int value = -largest; value <= largest; ++value) {
+      ASSERT_EQ(decode(format, encode(format, static_cast<float>(value))), value);
+    }
+  }
+}
+
+TEST(PatternTrip, WritesTheHostsPatternsAndPlacesAFlip) {
+  for (const Pattern pattern : all_of<Pattern>()) {
+    Memory memory(50'000);
+    const Fill first{.pattern = pattern, .key = 9, .pass = 2};
+    const Fill second{.pattern = pattern, .key = 9, .pass = 3};
+    run(PatternTrip{.region = memory.region(), .origin = memory.start(), .write = first, .writes = true});
+    for (const std::uint64_t& word : memory.as<std::uint64_t>()) {
+      ASSERT_EQ(word, first.word(address_of(&word)));
+    }
+    memory.as<std::uint64_t>()[4001] ^= 1ULL << 40U;
+    const Tally tally = check(PatternTrip{memory.region(), memory.start(), first, second, true});
+    ASSERT_EQ(tally.wrong, 1);
+    EXPECT_EQ(tally.listed[0].address, memory.start() + (4001ULL * 8));
+    EXPECT_EQ(tally.listed[0].expected ^ tally.listed[0].actual, 1ULL << 40U);
+    EXPECT_EQ(check(PatternTrip{memory.region(), memory.start(), second}).wrong, 0);
+    EXPECT_EQ(check(PatternTrip{memory.region(), memory.start(), first}).wrong, 50'000 / 8);
+  }
+}
+
+TEST(PlainProduct, AgreesWithTheHostsChecksumInEveryFormat) {
+  for (const Format format : kFormats) {
+    const Product product{.format = format, .rows = 12, .columns = 20, .terms = 32};
+    const SmallIntegers left{1, 16};
+    const SmallIntegers right{77777, 16};
+    const Memory a = operand(format, product.rows * product.terms, left);
+    const Memory b = operand(format, product.columns * product.terms, right);
+    const Memory c(product.rows * product.columns * 4);
+    run(PlainProduct{product, a.start(), b.start(), c.start()});
+    const Tally tally =
+        check(Checksum{c.region(), 20, format == Format::kInt8 ? Checksum::Of::kIntegers : Checksum::Of::kWholeFloats});
+    EXPECT_EQ(tally.wrong, 0);
+    EXPECT_EQ(tally.sum, product_checksum(
+                             12, 20, 32, [&](auto row, auto term) { return left((row * 32) + term); },
+                             [&](auto term, auto column) { return right((column * 32) + term); }, [] {}));
+  }
+}
+
+TEST(Checksum, NoticesEveryFlippedBit) {
+  for (const auto elements : {Checksum::Of::kWholeFloats, Checksum::Of::kFloatBits, Checksum::Of::kIntegers}) {
+    Memory matrix = operand(Format::kFp32, 32, {5, 100'000});
+    const Tally clean = check(Checksum{matrix.region(), 8, elements});
+    for (unsigned bit = 0; bit < 32 * 32; bit += 3) {
+      matrix.as<std::uint32_t>()[bit / 32] ^= 1U << (bit % 32);
+      const Tally tally = check(Checksum{matrix.region(), 8, elements});
+      ASSERT_TRUE(tally.sum != clean.sum || tally.wrong > 0) << bit;
+      matrix.as<std::uint32_t>()[bit / 32] ^= 1U << (bit % 32);
+    }
+  }
+}
+
+TEST(WriteOperand, RandomNumbersAreFiniteAndAFlipIsPutRight) {
+  for (const Format format : kFormats) {
+    Memory memory(4096);
+    const WriteOperand kernel{.region = memory.region(), .format = format, .full_entropy = true};
+    run(kernel);
+    for (unsigned index = 0; format != Format::kInt8 && index < 4096 / size_of(format); ++index) {
+      const float magnitude = std::abs(decode(format, load_code(format, memory.start(), index)));
+      ASSERT_TRUE(magnitude >= 0.125F && magnitude < 2);
+    }
+    memory.as<std::uint64_t>()[100] ^= 2U;
+    EXPECT_EQ(check(kernel).listed[0].address, memory.start() + 800);
+    EXPECT_EQ(check(kernel).wrong, 0);
+  }
+}
+
+TEST(Unfold, GivesTheThreePassesOfAStridedConvolution) {
+  using enum Unfold::Into;
+  constexpr Format kFormat = Format::kBf16;
+  const ConvShape shape{.images = 2, .size = 8, .channels = 8, .filters = 16, .kernel = 3, .stride = 2};
+  const TrainingStep step(shape, 3);
+  const Memory input = operand(kFormat, shape.inputs(), step.input);
+  const Memory weights = operand(kFormat, shape.weights(), step.weight);
+  const Memory gradient = operand(kFormat, shape.outputs(), step.output_gradient);
+  const auto unfolded = [&](Unfold::Into into, const Memory& from, int rows, int columns) {
+    Memory to(2ULL * rows * columns);
+    run(Unfold{shape, into, kFormat, from.start(), to.start(), rows, columns});
+    return to;
+  };
+  const auto times = [&](const Memory& a, const Memory& b, std::int64_t rows, std::int64_t columns, int terms) {
+    Memory c(4 * rows * columns);
+    run(PlainProduct{{kFormat, rows, columns, terms}, a.start(), b.start(), c.start()});
+    return c;
+  };
+  const int pixels = shape.output_pixels();
+  std::array results{
+      times(unfolded(kPatches, input, pixels, 72), weights, pixels, 16, 72),
+      times(unfolded(kGradientPatches, gradient, 128, 144), unfolded(kWeightsByChannel, weights, 8, 144), 128, 8, 144),
+      times(unfolded(kGradientByFilter, gradient, 16, pixels), unfolded(kPatchesByElement, input, 72, pixels), 16, 72,
+            pixels),
+      Memory(4 * shape.weights())};
+  run(UpdateWeights{kFormat, shape.weights(), weights.start(), results[2].start(), results[3].start()});
+  for (std::size_t part = 0; part < results.size(); ++part) {
+    EXPECT_EQ(matrix_checksum(results.at(part).as<const float>(), step.results().at(part).columns),
+              step.checksums([] {}).at(part));
+  }
+}
+
+TEST(PublishTallies, WritesTwoCopiesAndClears) {
+  Memory tallies = operand(Format::kFp32, 8, {1, 9});
+  const std::uint64_t last = tallies.as<std::uint64_t>().back();
+  Memory copies(64);
+  run(PublishTallies{tallies.region(), copies.start()});
+  EXPECT_EQ(copies.as<std::uint64_t>()[3], last);
+  EXPECT_EQ(copies.as<std::uint64_t>()[7], last);
+  EXPECT_EQ(tallies.as<std::uint64_t>().back(), 0);
+}
+
+}  // namespace
+}  // namespace rigcheck

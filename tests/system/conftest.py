@@ -1,0 +1,110 @@
+"""Runs the real binary, as users do."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ.get("RIGCHECK_BUILD", Path(__file__).parents[2] / "build"))
+RIGCHECK = BUILD / "rigcheck"
+PASS, FAIL, BAD_INPUT, INCONCLUSIVE = range(4)
+# The tests must not depend on, or be failed by, the machine's own cards.
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def family(pid):
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:
+        return []
+    return [pid] + [member for child in children for member in family(int(child))]
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def rigcheck(*arguments, env=None, **options):
+    options.setdefault("timeout", 120)
+    return subprocess.run([RIGCHECK, *map(str, arguments)], capture_output=True, text=True, errors="replace", check=False,
+                          env=os.environ | (env or {}), **options)
+
+
+class Job:
+    """A `rigcheck run` in the background."""
+
+    def __init__(self, out, arguments, env=None, prefix=(), program=RIGCHECK, **options):
+        self.out = out
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        command = [*prefix, program, "run", "--json", "--out", out, *arguments]
+        self.process = subprocess.Popen(list(map(str, command)), text=True, errors="replace", start_new_session=True,
+                                        env=os.environ | (NO_GPU if env is None else env), **options)
+        self.pid = self.process.pid
+
+    def records(self):
+        journal = self.out / "journal.jsonl"
+        lines = journal.read_text().split("\n")[:-1] if journal.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def under_load(self):
+        wait_until(lambda: any(record["type"] == "progress" and record["seconds"] > 0 for record in self.records()))
+        return self
+
+    def workers(self, kind):
+        def named(pid):
+            try:
+                return Path(f"/proc/{pid}/comm").read_text() == f"rigcheck-{kind}\n"
+            except OSError:
+                return False
+
+        return [pid for pid in family(self.pid) if named(pid)]
+
+    def ends(self, status, saying=""):
+        """Waits, and returns the report."""
+        output, self.errors = self.process.communicate(timeout=120)
+        report = json.loads(output) if output else {}
+        brief = {key: report.get(key) for key in ("error", "shortfalls")}, (report.get("errors") or [])[:3], self.errors
+        assert self.process.returncode == status, brief
+        assert saying in json.dumps(brief), brief
+        return report
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a run: from flags, or from the keys of one stage. Whatever is left of it is killed afterwards."""
+    jobs = []
+
+    def starter(*arguments, stage=None, out=None, **options):
+        if stage:
+            profile = tmp_path / f"profile-{len(jobs)}.yaml"
+            profile.write_text(json.dumps({"stages": [{"duration": "1s"} | stage]}))
+            arguments = (profile, *arguments)
+        jobs.append(Job(out or tmp_path / f"run-{len(jobs)}", arguments, **options))
+        return jobs[-1]
+
+    yield starter
+    for job in jobs:
+        job.process.kill()
+        job.process.wait()
+
+
+def not_tested(report):
+    return {item["what"]: item["why"] for item in report["not_tested"]}
+
+
+def rates(report, kind):
+    return next(workload for workload in report["workloads"] if workload["kind"] == kind)

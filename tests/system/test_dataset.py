@@ -1,0 +1,66 @@
+"""Real folders just work."""
+
+import os
+
+from conftest import INCONCLUSIVE, PASS, rates
+from PIL import Image
+
+
+def picture(size=(320, 240), mode="RGB"):
+    return Image.effect_mandelbrot(size, (-2, -1, 1, 1), 20).convert(mode)
+
+
+def loader(folder, duration="2s"):
+    return {"duration": duration, "workloads": {"loader": {"dataset": str(folder), "workers": 2, "batch_size": 2, "sample_list": "1M", "cache_misses": "20%"}}}
+
+
+def notes(report):
+    return {note["message"].removeprefix("data-set "): note["count"] for note in report["notes"]}
+
+
+def test_odd_files_are_loaded_or_counted(start, tmp_path):
+    folder = tmp_path / "images"
+    (folder / "deep/er").mkdir(parents=True)
+    picture(mode="L").save(folder / "gray.jpg")
+    picture(mode="CMYK").save(folder / "cmyk.jpg")
+    picture().save(folder / "deep/er/progressive.jpg", progressive=True)
+    picture((1, 1)).save(folder / "tiny.jpg")
+    picture((1, 3000)).save(folder / "thin.jpg")
+    picture().resize((5000, 4000)).save(folder / "huge.jpg")
+    picture(mode="P").save(folder / "really a png.JPEG", "PNG")
+    picture().save(os.fsdecode(bytes(folder) + b"/\xff\n\x1b[2J -rf"), "JPEG")
+    (folder / "truncated.jpg").write_bytes((folder / "gray.jpg").read_bytes()[:1500])
+    (folder / "empty.jpg").touch()
+    (folder / "labels.txt").write_text("cat\n")
+    (folder / "link.jpg").symlink_to("gray.jpg")
+    (folder / "broken.jpg").symlink_to("nowhere")
+    (folder / "deep/loop").symlink_to(folder)
+    os.mkfifo(folder / "pipe")
+    report = start(stage=loader(folder, "3s")).ends(PASS)
+    assert rates(report, "loader")["verified_images"] > 0
+    assert notes(report) == {
+        "entries skipped as broken links, special files or closed folders": 2,
+        "files skipped as damaged, cut short or too large": 1,
+        "files skipped as not JPEG or PNG images": 2,
+    }
+
+
+def test_editing_the_data_set_during_a_run_is_no_error(start, tmp_path):
+    folder = tmp_path / "images"
+    folder.mkdir()
+    for index in range(6):
+        picture((100 + index, 100)).save(folder / f"{index}.jpg")
+    job = start(stage=loader(folder, "3s")).under_load()
+    (folder / "0.jpg").unlink()
+    for step in range(300):
+        with open(folder / "1.jpg", "r+b") as file:
+            file.seek(700)
+            file.write(bytes([step % 250]))
+        (folder / "2.jpg").rename(tmp_path / "away")
+        (tmp_path / "away").rename(folder / "2.jpg")
+    assert notes(job.ends(PASS))["files that were edited or moved during the run"] >= 2
+
+
+def test_a_folder_without_images_is_inconclusive(start, tmp_path):
+    (tmp_path / "notes.txt").write_text("no pictures here")
+    start(stage=loader(tmp_path, "30s"), out=tmp_path.parent / f"{tmp_path.name}-run").ends(INCONCLUSIVE, "no usable JPEG or PNG image")

@@ -1,0 +1,54 @@
+"""Damage from outside, with no hint to the program, fails the run and is placed."""
+
+import os
+import signal
+import time
+
+import injector
+from conftest import FAIL, rigcheck, wait_until
+
+
+def errors(job):
+    return [record for record in job.records() if record["type"] == "error"]
+
+
+def test_a_flipped_bit_is_reported_exactly_even_if_the_run_is_interrupted(start):
+    stage = {"duration": "1h", "workloads": {"memory": {"size": "256M", "workers": 1, "methods": "retention"}}}
+    job = start(stage=stage).under_load()
+    address = injector.flip_bit(job.workers("memory")[0], 45)
+    job.process.send_signal(signal.SIGINT)
+    (error,) = job.ends(FAIL)["errors"]
+    assert (error["kind"], error["workload"], error["virtual_address"], error["bits"]) == ("miscompare", "memory", hex(address), [45])
+    assert int(error["expected"], 16) ^ int(error["actual"], 16) == 1 << 45
+    assert (error["physical_address"] is None) == (os.geteuid() != 0)
+    text = rigcheck("report", job.out)
+    assert text.returncode == FAIL
+    assert f"address {address:#x}" in text.stdout
+
+
+def test_a_crash_is_recorded_and_the_worker_restarted(start):
+    job = start(stage={"duration": "3s", "workloads": {"cpu": {"kernels": "hash", "workers": 1}}}).under_load()
+    (victim,) = job.workers("cpu")
+    injector.jump_to(victim, 0x1234000)
+    wait_until(lambda: set(job.workers("cpu")) - {victim})
+    (error,) = job.ends(FAIL)["errors"]
+    assert (error["kind"], error["signal"], error["fault_address"], error["instruction"]) == ("crash", "SIGSEGV", "0x1234000", "0x1234000")
+    assert error["cpu"] in os.sched_getaffinity(0)
+
+
+def test_a_hang_is_noticed_and_stop_on_error_ends_the_run(start):
+    job = start("--stop-on-error", stage={"duration": "1h", "workloads": {"cpu": {"kernels": "hash", "workers": 1}}}).under_load()
+    injector.trap_in_loop(job.workers("cpu")[0])
+    began = time.time()
+    (error,) = job.ends(FAIL)["errors"]
+    assert error["kind"] == "hang"
+    assert error["time"] > began
+
+
+def test_an_error_is_in_the_journal_even_if_the_scheduler_is_killed(start):
+    job = start(stage={"duration": "1h", "workloads": {"cpu": {"kernels": "hash", "workers": 1}}}).under_load()
+    injector.jump_to(job.workers("cpu")[0], 0x1234000)
+    wait_until(lambda: errors(job))
+    job.process.kill()
+    job.process.wait()
+    assert rigcheck("report", job.out).returncode == FAIL

@@ -1,0 +1,113 @@
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <set>
+
+#include "common/text.hpp"
+#include "configs/profile_loader.hpp"
+#include "tests/fakes/machines.hpp"
+#include "tests/fakes/rig.hpp"
+
+namespace rigcheck {
+namespace {
+
+using testing::HasSubstr;
+
+std::string stage(const std::string& workloads, const std::string& more = "") {
+  return "stages: [{duration: 10m, " + more + "workloads: {" + workloads + "}}]";
+}
+
+std::multiset<int> cpus_at(const Stage& planned, Seconds time) {
+  std::multiset<int> cpus;
+  for (const Task& task : planned.tasks) {
+    cpus.insert(planned.cpu_at(task, time));
+  }
+  return cpus;
+}
+
+TEST(Plan, EveryBuiltInProfileFitsAnyMachineAndKeepsToIt) {
+  EXPECT_TRUE(rc::check([] {
+    const Machine machine = make_machine({.nodes = *rc::gen::inRange(1, 5),
+                                          .cores = *rc::gen::inRange(1, 17),
+                                          .threads = *rc::gen::inRange(1, 3),
+                                          .memory = *rc::gen::inRange<Bytes>(8, 256) * 1_GiB});
+    const Plan plan = plan_for(std::string(builtin_profiles()[*rc::gen::inRange(0, 6)].text), machine);
+    RC_ASSERT(plan.shortfalls.empty());
+    for (const Stage& planned : plan.stages) {
+      RC_ASSERT(planned.needed_bytes <= machine.memory.available_bytes);
+      for (const Task& task : planned.tasks) {
+        const Cpu* cpu = machine.topology.cpu(planned.cpu_at(task, 77s));
+        RC_ASSERT(cpu != nullptr);
+        RC_ASSERT(task.memory_nodes.empty() || contains(task.memory_nodes, cpu->numa_node));
+      }
+    }
+  }));
+}
+
+TEST(Plan, WorkersMoveWithinTheirNodeAndNeverShareACpu) {
+  const Stage planned =
+      plan_for(stage("memory: {}"), make_machine({.nodes = 2, .cores = 64, .threads = 2})).stages.at(0);
+  for (const Seconds time : {0s, 5s, 500s}) {
+    const auto cpus = cpus_at(planned, time);
+    EXPECT_EQ(std::set(cpus.begin(), cpus.end()).size(), 256);
+  }
+  EXPECT_NE(planned.cpu_at(planned.tasks[0], 0s), planned.cpu_at(planned.tasks[0], 5s));
+}
+
+TEST(Plan, FewWorkersGoToFastCoresAndNotToSiblings) {
+  Machine machine = make_machine({.cores = 8, .threads = 2});
+  for (Cpu& cpu : machine.topology.cpus) {
+    cpu.kind = cpu.core >= 4 ? 1 : 0;
+  }
+  EXPECT_EQ(cpus_at(plan_for(stage("cpu: {workers: 4}"), machine).stages.at(0), 0s), (std::multiset{4, 5, 6, 7}));
+}
+
+TEST(Plan, OneCoreVisitsEveryPhysicalCoreAlone) {
+  const Stage planned = plan_for(stage("cpu: {}, memory: {}", "shape: {one-core: {dwell: 1h}}, "),
+                                 make_machine({.cores = 6, .threads = 2}))
+                            .stages.at(0);
+  std::set<int> visited;
+  for (Seconds time = 1s; time < planned.duration; time += 10s) {
+    const auto cpus = cpus_at(planned, time);
+    EXPECT_EQ(*cpus.begin(), *cpus.rbegin());
+    visited.insert(*cpus.begin());
+  }
+  EXPECT_EQ(visited, (std::set{0, 1, 2, 3, 4, 5}));
+}
+
+TEST(Plan, ASizeThatWasAskedForIsKeptOrRefused) {
+  const Machine machine = make_machine({.memory = 8_GiB});
+  EXPECT_EQ(plan_for(stage("memory: {size: 7G}"), machine).stages.at(0).tested_bytes, 7_GiB);
+  for (const char* workloads : {"memory: {size: 32G}", "loader: {workers: 64, batch_size: 256}"}) {
+    const Plan plan = plan_for(stage(workloads), machine);
+    EXPECT_TRUE(plan.stages.empty());
+    EXPECT_THAT(plan.shortfalls.at(0).message, HasSubstr("only 8 GiB is available"));
+  }
+}
+
+TEST(Plan, DefaultMemoryLeavesRoomForBatchesInFlight) {
+  const Stage planned =
+      plan_for(stage("memory: {}, loader: {workers: 20, batch_size: 256}"), make_machine({})).stages.at(0);
+  EXPECT_LT(planned.tested_bytes + (20ULL * 2 * 256 * kTensorBytes), 32_GiB);
+  EXPECT_GT(planned.tested_bytes, 16_GiB);
+}
+
+TEST(Plan, KeepsToTheChosenCpus) {
+  const Machine machine = make_machine({.cores = 8});
+  EXPECT_EQ(cpus_at(plan_for(stage("cpu: {}"), machine, {.cpus = {{2, 5}}}).stages.at(0), 5s), (std::multiset{2, 5}));
+  EXPECT_THROW(plan_for(stage("cpu: {}"), machine, {.cpus = {{8}}}), InputError);
+}
+
+TEST(Plan, AGpusWorkerStaysNearItsCard) {
+  Machine machine = make_machine({.nodes = 2});
+  machine.gpu.gpus = {{.id = {.index = 0, .uuid = "a"}, .nearest_cpus = {4, 5, 6, 7}},
+                      {.id = {.index = 1, .uuid = "b"}, .nearest_cpus = {0, 1, 2, 3}}};
+  const Stage planned = plan_for(stage("gpu: {}"), machine).stages.at(0);
+  for (Seconds time{}; time < 1min; time += 5s) {
+    EXPECT_GE(planned.cpu_at(planned.tasks.at(0), time), 4);
+    EXPECT_LT(planned.cpu_at(planned.tasks.at(1), time), 4);
+  }
+}
+
+}  // namespace
+}  // namespace rigcheck
