@@ -9,15 +9,18 @@ usage() {
 ./build.sh                 build build/rigcheck
 ./build.sh run [ARGS...]   build, then `rigcheck run ARGS...`
 ./build.sh test            build, then run all tests
+./build.sh package         make a .deb and a tarball in dist/
 ./build.sh lint            check formatting, and run clang-tidy and the script linters
 ./build.sh bench [ARGS...] measure rigcheck beside its peers
 ./build.sh card-kit        make build/card-kit/, which checks the GPU path on a machine with no packages
 TEXT
 }
 
-build_packages=(g++ cmake ninja-build pkg-config libcli11-dev libdnnl-dev libfmt-dev libhwloc-dev libhwy-dev libjpeg-dev
-  libpng-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev ocl-icd-opencl-dev zlib1g-dev)
-test_packages=(libgmock-dev libgtest-dev librapidcheck-dev python3-pil python3-pytest python3-pytest-xdist)
+build_packages=(g++ cmake ninja-build pkg-config libboost-math-dev libcli11-dev libdnnl-dev libfmt-dev libhwloc-dev libhwy-dev libjpeg-dev
+  libkainjow-mustache-dev libpci-dev libre2-dev libpng-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev ocl-icd-opencl-dev zlib1g-dev)
+test_packages=(chromium libgmock-dev libgtest-dev librapidcheck-dev munge python3-jsonschema python3-pil python3-pytest
+  python3-pytest-xdist python3-yaml slurm-client slurmctld slurmd)
+package_packages=(dpkg-dev patchelf)
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
 bench_packages=(likwid mate-backgrounds python3-torchvision stressapptest)
 
@@ -74,14 +77,12 @@ case $command in
     /usr/bin/python3 -B "$source_dir/tests/bench/run.py" "$@"
     ;;
   card-kit)
-    build test "${test_packages[@]}"
-    kit=$build_dir/card-kit
-    rm -rf "$kit"
-    mkdir -p "$kit/lib"
-    cp "$build_dir/rigcheck" "$build_dir/tests/card_check" "$source_dir/tests/card/check.sh" "$kit"
-    # The C and C++ run-times stay the other machine's own, which its driver was built for.
-    ldd "$kit/rigcheck" | awk '$3 ~ /^\// && $1 !~ /^lib(c|m|gcc_s|stdc\+\+)\.so/ {print $3}' | xargs cp -L -t "$kit/lib"
-    echo "Copy $kit to the machine with the card, and run check.sh in it."
+    build test "${test_packages[@]}" "${package_packages[@]}"
+    "$source_dir/cmake/package.sh" "$build_dir" card-kit
+    ;;
+  package)
+    build default "${package_packages[@]}"
+    "$source_dir/cmake/package.sh" "$build_dir" dist
     ;;
   *)
     usage

@@ -2,8 +2,9 @@
 #include "common/errors.hpp"
 #include "common/text.hpp"
 #include "stress/cpu/churn.hpp"
-#include "stress/gpu/monitor.hpp"
 #include "stress/gpu/survey.hpp"
+#include "stress/monitors/gpu_monitor.hpp"
+#include "stress/monitors/host_monitor.hpp"
 #include "stress/worker/spawn.hpp"
 #include "stress/worker/worker.hpp"
 
@@ -23,6 +24,9 @@ int run_internal(std::span<const std::string> arguments) {
   } else if (command == "gpu-survey") {
     die_with(first, "rigcheck-survey");
     answer_gpu_survey(second);
+  } else if (command == "host-monitor") {
+    die_with(first, "rigcheck-host");
+    monitor_host(SystemRoot::from_environment(), second);
   } else if (command == "gpu-monitor") {
     die_with(first, "rigcheck-nvml");
     std::vector<GpuId> gpus;

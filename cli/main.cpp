@@ -2,7 +2,10 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
 #include <csignal>
+#include <map>
 #include <vector>
 
 #include "cli/commands.hpp"
@@ -24,6 +27,11 @@ constexpr std::array kCommands{
     Command{"probe", "Show what the machine is", define_probe},
     Command{"profiles", "List the built-in profiles, or check and print one", define_profiles},
     Command{"report", "Give the verdict of a stored run", define_report},
+    Command{"diagnose", "Vary the load until the errors show their cause", define_diagnose},
+    Command{"compare", "Set runs side by side", define_compare},
+    Command{"triage", "Say whether logs show hardware, a limit or software at fault", define_triage},
+    Command{"watch", "Run your own training under the monitors, and explain its death", define_watch},
+    Command{"selftest", "Plant a fault in each workload, and see it caught", define_selftest},
 };
 
 void settle_process() {
@@ -36,7 +44,6 @@ void settle_process() {
   static_cast<void>(signal(SIGPIPE, SIG_IGN));
   static_cast<void>(signal(SIGXFSZ, SIG_IGN));
   static_cast<void>(signal(SIGCHLD, SIG_DFL));
-  setenv("OMP_NUM_THREADS", "1", 1);  // NOLINT(concurrency-mt-unsafe): for oneDNN in the workers; no thread runs yet
 }
 
 int refuse(std::string_view message, int status, bool json) {
@@ -47,7 +54,7 @@ int refuse(std::string_view message, int status, bool json) {
   return status;
 }
 
-int run_command_line(int argc, char** argv, bool json) {
+int run_command_line(std::vector<std::string> arguments, bool json) {
   CLI::App app("A hardware stability tester for Linux ML workstations", "rigcheck");
   app.set_version_flag("--version", "rigcheck " RIGCHECK_VERSION);
   app.footer("Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive");
@@ -58,8 +65,21 @@ int run_command_line(int argc, char** argv, bool json) {
     actions[subcommand] = command.define(*subcommand);
     subcommand->add_flag("--json")->description("Make standard output one JSON document");
   }
+  app.add_flag_callback("--man-page",
+                        [&] {
+                          print(man_page(app));
+                          throw CLI::Success();
+                        })
+      ->group("");
+  app.add_flag_callback("--bash-completion",
+                        [&] {
+                          print(bash_completion(app));
+                          throw CLI::Success();
+                        })
+      ->group("");
   try {
-    app.parse(argc, argv);
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
   } catch (const CLI::Success& done) {
     return app.exit(done);
   } catch (const CLI::ParseError& error) {
@@ -76,14 +96,19 @@ int run_command_line(int argc, char** argv, bool json) {
 
 int main(int argc, char** argv) {
   using namespace rigcheck;
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (const auto dashes = std::ranges::find(arguments, "--");
+      dashes != arguments.end() && arguments.front() == "watch") {
+    words_after_dashes().assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
   const bool json = contains(arguments, "--json");
   try {
     if (!arguments.empty() && arguments.front() == "--internal") {
       return run_internal(std::span(arguments).subspan(1));
     }
     settle_process();
-    return run_command_line(argc, argv, json);
+    return run_command_line(arguments, json);
   } catch (const InputError& error) {
     return refuse(error.what(), kExitBadInput, json);
   } catch (const std::exception& error) {

@@ -1,27 +1,50 @@
-#include <CLI/CLI.hpp>
-
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "reports/analysis/analysis.hpp"
-#include "reports/journal/reader.hpp"
+#include "cli/session.hpp"
+#include "reports/analysis/stored_run.hpp"
+#include "reports/render/html.hpp"
 #include "reports/render/json.hpp"
 #include "reports/render/text.hpp"
 
 namespace rigcheck {
+namespace {
+
+// A run that was cut off left neither its reports nor a clean folder.
+void tidy_up(const Path& folder, const Report& report) {
+  std::error_code error;
+  if (!report.ended || !std::filesystem::is_directory(folder, error) ||
+      std::filesystem::exists(folder / "report.json", error)) {
+    return;
+  }
+  try {
+    require_trusted_path(folder);
+    write_reports(folder, report);
+    for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+      if (const std::string name = entry.path().filename(); name.starts_with("scratch-") && name.size() == 14) {
+        std::filesystem::remove_all(entry.path(), error);
+      }
+    }
+  } catch (const std::runtime_error& problem) {
+    complain(problem.what());
+  }
+}
+
+}  // namespace
 
 Action define_report(CLI::App& command) {
   const CLI::Option* folder =
       command.add_option("folder", "A run's folder, or its journal")->required()->type_name("DIR");
-  const CLI::Option* format =
-      command.add_option("--format", "How to print it")->check(CLI::IsMember({"text", "json"}))->default_str("text");
+  const CLI::Option* format = command.add_option("--format", "How to print it")
+                                  ->check(CLI::IsMember({"text", "json", "html"}))
+                                  ->default_str("text");
   return [=](bool json) {
-    const Path path = folder->as<std::string>();
-    std::error_code unreadable;
-    Analysis analysis;
-    read_journal(std::filesystem::is_regular_file(path, unreadable) ? path : path / kJournalName,
-                 [&](const Record& record) { analysis.add(record); });
-    const Report report = analysis.report();
-    print(json || format->as<std::string>() == "json" ? report_json(report) : report_text(report));
+    const Report report = read_and_settle_run(folder->as<std::string>(), SystemRoot::from_environment()).report();
+    tidy_up(folder->as<std::string>(), report);
+    if (json || format->as<std::string>() != "text") {
+      print(json || format->as<std::string>() == "json" ? report_json(report) : report_html(report));
+    } else {
+      print_text(report_text(report));
+    }
     return static_cast<int>(report.verdict());
   };
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <variant>
 
+#include "common/clock.hpp"
 #include "common/names.hpp"
 
 namespace rigcheck {
@@ -42,8 +43,10 @@ struct GpuId {
   bool operator==(const GpuId&) const = default;
 };
 
-enum class FaultKind : std::uint8_t { kMiscompare, kCrash, kHang, kEcc, kPcie, kGpu };
-constexpr auto names(FaultKind /*tag*/) { return name_list("miscompare", "crash", "hang", "ecc", "pcie", "gpu"); }
+enum class FaultKind : std::uint8_t { kMiscompare, kCrash, kHang, kMachineCheck, kEcc, kPcie, kGpu, kReset };
+constexpr auto names(FaultKind /*tag*/) {
+  return name_list("miscompare", "crash", "hang", "machine-check", "ecc", "pcie", "gpu", "reset");
+}
 
 // One piece of evidence against the hardware.
 struct Fault {
@@ -76,11 +79,23 @@ struct Fault {
   std::optional<Hex> device_address;
 
   std::string file;
+
+  // What a monitor knows of the place.
+  std::string component;
+  std::string dimm;
+  std::string device;  // its PCI address
+
+  Seconds stage_time{};  // on the clock of the load's shape
 };
+
+// Whether a shortfall ends the run.
+enum class Stop : std::uint8_t { kNo, kAtOnce, kForHeat };
+constexpr auto names(Stop /*tag*/) { return name_list("no", "at-once", "for-heat"); }
 
 // Why the test could not run as asked. It makes a run without faults inconclusive.
 struct Shortfall {
   std::string message;
+  Stop stop = Stop::kNo;
 };
 
 struct NotTested {
@@ -96,14 +111,14 @@ struct Note {
   std::string example;
 };
 
-// What one GPU's sensors said.
-struct GpuReading {
+// What one GPU's sensors said, or the host's.
+struct Reading {
   double time = 0;
-  GpuId gpu;
+  std::optional<GpuId> gpu;
   std::map<std::string, double> values;
 };
 
-using Event = std::variant<Fault, Shortfall, NotTested, Note, GpuReading>;
+using Event = std::variant<Fault, Shortfall, NotTested, Note, Reading>;
 
 template <class... Handlers>
 struct Overloaded : Handlers... {
@@ -111,5 +126,10 @@ struct Overloaded : Handlers... {
 };
 template <class... Handlers>
 Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+// As reports name it: "cpu zlib", "gpu 1 vram".
+inline std::string test_name(Kind kind, const std::optional<GpuId>& gpu, std::string_view test) {
+  return name_of(kind) + (gpu ? ' ' + std::to_string(gpu->index) : "") + ' ' + std::string(test);
+}
 
 }  // namespace rigcheck

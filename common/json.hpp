@@ -58,11 +58,11 @@ RIGCHECK_JSON(Work, bytes, flops, images)
 RIGCHECK_JSON(GpuId, index, uuid, pci_address)
 RIGCHECK_JSON(Fault, kind, step, detail, time, stage, worker, workload, test, cpu, writer_cpu, numa_node,
               virtual_address, physical_address, expected, actual, reread, signal, fault_address, instruction, replay,
-              gpu, peer_gpu, device_address, file)
-RIGCHECK_JSON(Shortfall, message)
+              gpu, peer_gpu, device_address, file, component, dimm, device, stage_time)
+RIGCHECK_JSON(Shortfall, message, stop)
 RIGCHECK_JSON(NotTested, what, why)
 RIGCHECK_JSON(Note, message, count, example)
-RIGCHECK_JSON(GpuReading, time, gpu, values)
+RIGCHECK_JSON(Reading, time, gpu, values)
 
 // Fills a variant with its alternative number `index`.
 template <class Variant, std::size_t Index = 0>

@@ -74,9 +74,36 @@ std::string printable_lines(std::string_view text) {
   return result + printable(text);
 }
 
-std::string quote(std::string_view text) {
-  constexpr std::size_t kLongest = 80;
-  return fmt::format("'{}{}'", printable(text.substr(0, kLongest)), text.size() > kLongest ? "..." : "");
+std::string quote(std::string_view text) { return fmt::format("'{}'", printable(shortened(text, 80))); }
+
+std::string upper(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  return result;
+}
+
+std::string shortened(std::string_view text, std::size_t most) {
+  if (text.size() <= most || most < 4) {
+    return std::string(text.size() <= most ? text : "");
+  }
+  std::size_t end = most - 3;
+  while (end > 0 && (text[end] & 0xc0) == 0x80) {
+    --end;
+  }
+  return std::string(text.substr(0, end)) + "...";
+}
+
+std::string without_zeros(std::string text) {
+  std::erase(text, '\0');
+  for (const std::string_view mark : {"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}) {
+    text.erase(0, text.starts_with(mark) ? mark.size() : 0);
+  }
+  return text;
+}
+
+std::string environment(const char* name) {
+  const char* value = secure_getenv(name);
+  return value == nullptr ? "" : value;
 }
 
 }  // namespace rigcheck

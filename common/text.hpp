@@ -12,6 +12,7 @@ namespace rigcheck {
 
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);  // never empty
 std::vector<std::string_view> words(std::string_view text);
 std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
@@ -20,6 +21,15 @@ std::string counted(std::uint64_t count, std::string_view noun);  // "1 error", 
 // Text from users, files and firmware, with control characters spelled out so that a terminal only shows it.
 std::string printable(std::string_view text);
 std::string printable_lines(std::string_view text);  // keeps line breaks and tabs
+
+// At most so many bytes, cut between characters and marked if it was.
+std::string shortened(std::string_view text, std::size_t most);
+
+// Plain text that was saved as UTF-16 is the same without its zero bytes and byte-order mark.
+std::string without_zeros(std::string text);
+
+// A variable's value, or nothing.
+std::string environment(const char* name);
 
 // The start of a user's text, in quotes, for a message.
 std::string quote(std::string_view text);

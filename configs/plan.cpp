@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -16,24 +18,6 @@ namespace {
 
 constexpr Bytes kProcessFootprint = 6_MiB;
 constexpr Bytes kCudaFootprint = 768_MiB;  // host memory of the driver and cuBLASLt
-
-std::vector<Cpu> choose_cpus(const Topology& topology, const std::optional<std::vector<int>>& wanted) {
-  if (!wanted) {
-    return topology.cpus;
-  }
-  std::vector<Cpu> chosen;
-  for (const int id : *wanted) {
-    const Cpu* cpu = topology.cpu(id);
-    if (cpu == nullptr) {
-      std::vector<int> allowed;
-      std::ranges::transform(topology.cpus, std::back_inserter(allowed), &Cpu::id);
-      throw InputError(fmt::format("--cpus: CPU {} is absent, offline or not allowed here; the allowed CPUs are {}", id,
-                                   format_id_list(allowed)));
-    }
-    chosen.push_back(*cpu);
-  }
-  return chosen;
-}
 
 class StagePlanner {
  public:
@@ -187,6 +171,24 @@ class StagePlanner {
 };
 
 }  // namespace
+
+std::vector<Cpu> choose_cpus(const Topology& topology, const std::optional<std::vector<int>>& wanted) {
+  if (!wanted) {
+    return topology.cpus;
+  }
+  std::vector<Cpu> chosen;
+  for (const int id : *wanted) {
+    const Cpu* cpu = topology.cpu(id);
+    if (cpu == nullptr) {
+      std::vector<int> allowed;
+      std::ranges::transform(topology.cpus, std::back_inserter(allowed), &Cpu::id);
+      throw InputError(fmt::format("--cpus: CPU {} is absent, offline or not allowed here; the allowed CPUs are {}", id,
+                                   format_id_list(allowed)));
+    }
+    chosen.push_back(*cpu);
+  }
+  return chosen;
+}
 
 int Stage::cpu_at(const Task& task, Seconds time) const {
   const std::vector<int>& route = routes[task.route];

@@ -41,7 +41,20 @@ struct Stage {
   int busy_cpus = 0;   // that the stage should keep fully loaded
   Seconds patience{};  // the longest that a worker may go without verifying anything
 
+  // For a trial of `rigcheck diagnose`: a profile, and flags beside it, that repeat its load.
+  std::string profile;
+  std::string flags;
+
   [[nodiscard]] int cpu_at(const Task& task, Seconds time) const;
+};
+
+// The bounds within which `rigcheck diagnose` makes up its stages as it goes.
+struct Experiment {
+  Seconds budget{};
+  std::optional<Size> memory;
+  int most_workers = 1;
+  std::string dataset;
+  std::vector<int> gpus;
 };
 
 struct Plan {
@@ -51,6 +64,7 @@ struct Plan {
   std::vector<Stage> stages;
   std::vector<NotTested> not_tested;
   std::vector<Shortfall> shortfalls;
+  std::optional<Experiment> experiment;
 
   [[nodiscard]] Seconds duration() const;
 };
@@ -60,6 +74,9 @@ struct Selection {
   std::optional<std::vector<int>> cpus;
   std::optional<std::vector<int>> gpus;
 };
+
+// Throws InputError for a CPU that the machine does not offer.
+std::vector<Cpu> choose_cpus(const Topology& topology, const std::optional<std::vector<int>>& wanted);
 
 // A pure function. If the machine cannot hold a stage as asked, the plan has a shortfall and no stages.
 // Throws InputError for a selection that the machine does not have.

@@ -50,6 +50,7 @@ struct Settings {
   double cache_misses = 0;
 
   std::optional<Size> vram;
+  bool plant_faults = false;  // only `rigcheck selftest` sets it; no profile can
 };
 
 // A number of workers: so many, or so many for each CPU.

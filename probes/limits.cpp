@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "common/errors.hpp"
@@ -90,6 +91,13 @@ MemoryLimits read_memory_limits(const SystemRoot& root) {
       apply_cgroup(root, version, folder, limits);
     }
   }
+  // Slurm's grant holds even on a cluster that does not enforce it with cgroups.
+  const auto mebibytes = [](const char* name) { return to_number<std::uint32_t>(environment(name)).value_or(0); };
+  if (const Bytes granted = std::max<Bytes>(mebibytes("SLURM_MEM_PER_NODE"),
+                                            Bytes{mebibytes("SLURM_MEM_PER_CPU")} * mebibytes("SLURM_CPUS_ON_NODE"));
+      granted > 0) {
+    limits.available_bytes = std::min(limits.available_bytes, granted * 1_MiB);
+  }
   return limits;
 }
 
@@ -104,6 +112,22 @@ std::optional<Bytes> node_available(const SystemRoot& root, int node) {
 
 std::uint64_t oom_kills(const SystemRoot& root) {
   return number_after(root.text("/proc/vmstat"), "oom_kill").value_or(0);
+}
+
+LoaderLimits read_loader_limits(const SystemRoot& root) {
+  const std::string table = root.text("/proc/self/limits");
+  LoaderLimits limits{.open_files = number_after(table, "files"), .processes = number_after(table, "processes")};
+  std::error_code missing;
+  if (const auto space = std::filesystem::space(root.at("/dev/shm"), missing); !missing) {
+    limits.shm_bytes = space.capacity;
+  }
+  for (const CgroupVersion& version : {kCgroupVersions[0], CgroupVersion{"cgroup", "pids"}}) {
+    for (const Path& folder : cgroup_folders(root, version)) {
+      const auto most = root.number(folder / "pids.max");
+      limits.processes = most && most < limits.processes.value_or(UINT64_MAX) ? most : limits.processes;
+    }
+  }
+  return limits;
 }
 
 }  // namespace rigcheck

@@ -14,6 +14,14 @@ struct MemoryLimits {
 
 MemoryLimits read_memory_limits(const SystemRoot& root);
 
+// What breaks a data loader with many workers. Nothing means no limit, or for /dev/shm that there is none.
+struct LoaderLimits {
+  std::optional<Bytes> shm_bytes;
+  std::optional<std::uint64_t> open_files;
+  std::optional<std::uint64_t> processes;  // the least of `ulimit -u` and the cgroups' pids.max
+};
+LoaderLimits read_loader_limits(const SystemRoot& root);
+
 // What one NUMA node can give without swapping.
 std::optional<Bytes> node_available(const SystemRoot& root, int node);
 

@@ -39,6 +39,7 @@ Nvml::Reading Nvml::read(Device device) const {
   unsigned number = 0;
   Wide wide = 0;
   keep("temperature_c", nvmlDeviceGetTemperature(library_, device, kCoreSensor, &number), number);
+  keep("slowdown_temperature_c", nvmlDeviceGetTemperatureThreshold(library_, device, kSlowdown, &number), number);
   keep("power_w", nvmlDeviceGetPowerUsage(library_, device, &number), number, 1000);
   keep("power_limit_w", nvmlDeviceGetEnforcedPowerLimit(library_, device, &number), number, 1000);
   keep("sm_clock_mhz", nvmlDeviceGetClockInfo(library_, device, kSmClock, &number), number);

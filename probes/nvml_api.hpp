@@ -23,6 +23,7 @@ struct EventData {
 constexpr Enum kSuccess = 0;
 constexpr Enum kGpuIsLost = 15;
 constexpr Enum kCoreSensor = 0;
+constexpr Enum kSlowdown = 1;
 constexpr Enum kSmClock = 1;
 constexpr Enum kMemoryClock = 2;
 constexpr Enum kCorrected = 0;
@@ -35,6 +36,7 @@ constexpr Wide kXidEvent = 8;
   X(nvmlInit_v2)                                                                   \
   X(nvmlDeviceGetHandleByUUID, const char*, Device*)                               \
   X(nvmlDeviceGetTemperature, Device, Enum, unsigned*)                             \
+  X(nvmlDeviceGetTemperatureThreshold, Device, Enum, unsigned*)                    \
   X(nvmlDeviceGetClockInfo, Device, Enum, unsigned*)                               \
   X(nvmlDeviceGetPowerUsage, Device, unsigned*)                                    \
   X(nvmlDeviceGetEnforcedPowerLimit, Device, unsigned*)                            \

@@ -1,9 +1,10 @@
-// Offsets and codes are those of DMTF DSP0134, types 16 and 17.
+// Offsets and codes are those of DMTF DSP0134, types 0, 2, 16 and 17.
 #include "probes/smbios.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <map>
 #include <set>
 
 #include "common/errors.hpp"
@@ -12,6 +13,8 @@
 namespace rigcheck {
 namespace {
 
+constexpr std::uint8_t kBios = 0;
+constexpr std::uint8_t kBaseboard = 2;
 constexpr std::uint8_t kMemoryArray = 16;
 constexpr std::uint8_t kMemoryDevice = 17;
 constexpr std::uint8_t kEndOfTable = 127;
@@ -90,9 +93,21 @@ Dimm dimm_from(const Structure& device) {
           .type = firmware_text(type < kMemoryTypes.size() ? kMemoryTypes.at(type) : ""),
           .manufacturer = device.text(0x17),
           .part_number = device.text(0x1a),
+          .serial_number = device.text(0x18),
           .rank = known(device.byte(0x1b) & 0x0fU),
           .speed_mts = speed(device, 0x15, 0x54),
           .configured_speed_mts = speed(device, 0x20, 0x58)};
+}
+
+bool has_every_device(std::string_view table) {
+  std::int64_t promised = 0;
+  int found = 0;
+  const auto all = structures(table);
+  for (const Structure& record : all) {
+    promised += record.byte(0) == kMemoryArray ? record.word(0x0d) : 0;
+    found += record.byte(0) == kMemoryDevice ? 1 : 0;
+  }
+  return found > 0 && found >= promised && all.back().strings.back().end() + 2 == table.end();
 }
 
 }  // namespace
@@ -106,28 +121,38 @@ std::string_view table_in_dump(std::string_view dump) {
   const std::uint64_t start = version3 ? field<std::uint64_t>(anchor, 0x10) : field<std::uint32_t>(anchor, 0x08);
   const std::size_t length = version3 ? field<std::uint32_t>(anchor, 0x0c) : field<std::uint16_t>(anchor, 0x06);
   const std::string_view table = dump.substr(std::min(start, dump.size()), length);
-  // Version 3 gives only an upper bound for the length, so there the end marker shows that the table is whole.
+  // Version 3 gives only an upper bound for the length, and some tables lack the end marker.
   const bool marked = table.find(std::string_view("\0\0\x7f\x04", 4)) != std::string_view::npos;
-  if (table.empty() || (table.size() < length && !marked)) {
+  if (table.empty() || (table.size() < length && !marked && !(version3 && has_every_device(table)))) {
     throw InputError("the SMBIOS dump is cut short");
   }
   return table;
 }
 
-DimmTable parse_smbios_table(std::string_view table) {
+Firmware parse_smbios_table(std::string_view table) {
   const auto all = structures(table);
   std::set<std::uint16_t> not_ram;  // arrays of video memory, flash, NVRAM or cache
-  for (const Structure& array : all) {
-    if (array.byte(0) == kMemoryArray && array.byte(0x05) > 3) {
-      not_ram.insert(array.word(0x02));
+  std::map<std::uint16_t, std::optional<bool>> corrects;
+  Firmware result{.slots_total = 0};
+  for (const Structure& record : all) {
+    if (record.byte(0) == kMemoryArray && record.byte(0x05) > 3) {
+      not_ram.insert(record.word(0x02));
+    } else if (record.byte(0) == kMemoryArray && record.byte(0x06) >= 3) {
+      corrects[record.word(0x02)] = record.byte(0x06) == 5 || record.byte(0x06) == 6;
+    } else if (record.byte(0) == kBios) {
+      result.board.bios_version = record.text(0x05);
+      result.board.bios_date = record.text(0x08);
+    } else if (record.byte(0) == kBaseboard && !result.board.name) {
+      result.board.vendor = record.text(0x04);
+      result.board.name = record.text(0x05);
     }
   }
-  DimmTable result{.slots_total = 0};
   for (const Structure& device : all) {
     if (device.byte(0) == kMemoryDevice && !not_ram.contains(device.word(0x04)) && device.byte(0x12) != kFlash) {
       ++*result.slots_total;
       if (size(device) != 0U) {
         result.dimms.push_back(dimm_from(device));
+        result.dimms.back().ecc = corrects[device.word(0x04)];
       }
     }
   }

@@ -10,6 +10,6 @@ namespace rigcheck {
 std::string_view table_in_dump(std::string_view dump);
 
 // The memory devices of a structure table, as far as it is whole.
-DimmTable parse_smbios_table(std::string_view table);
+Firmware parse_smbios_table(std::string_view table);
 
 }  // namespace rigcheck

@@ -1,5 +1,7 @@
 #include "probes/system_root.hpp"
 
+#include <algorithm>
+
 #include "common/text.hpp"
 
 namespace rigcheck {
@@ -23,5 +25,7 @@ std::optional<std::uint64_t> number_after(std::string_view table, std::string_vi
   const auto found = std::ranges::find(all, key);
   return all.end() - found > 1 ? to_number<std::uint64_t>(found[1]) : std::nullopt;
 }
+
+SystemRoot SystemRoot::from_environment() { return SystemRoot(Path("/") / environment("RIGCHECK_SYSTEM_ROOT")); }
 
 }  // namespace rigcheck

@@ -15,6 +15,9 @@ class SystemRoot {
  public:
   explicit SystemRoot(Path root = "/") : root_(std::move(root)) {}
 
+  // The real one, unless RIGCHECK_SYSTEM_ROOT names another.
+  static SystemRoot from_environment();
+
   [[nodiscard]] Path at(const Path& path) const { return root_ / path.relative_path(); }
   [[nodiscard]] std::optional<std::string> read(const Path& path) const { return read_file(at(path)); }
   [[nodiscard]] std::string text(const Path& path) const;  // trimmed; empty if unreadable

@@ -105,9 +105,12 @@ Hwloc Hwloc::from_xml(const Path& file) {
 Topology Hwloc::topology() const {
   hwloc_topology_t machine = handle_.get();
   Topology result{.packages = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PACKAGE),
-                  .numa_nodes = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE),
+                  .numa_nodes = hwloc_get_nbobjs_inside_cpuset_by_type(
+                      machine, hwloc_topology_get_topology_cpuset(machine), HWLOC_OBJ_NUMANODE),
                   .cores = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_CORE),
-                  .pus = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PU)};
+                  .pus = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PU),
+                  .cpu_kinds = hwloc_cpukinds_get_nr(machine, 0),
+                  .l3_domains = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_L3CACHE)};
   for (hwloc_obj_t package : objects(machine, HWLOC_OBJ_PACKAGE)) {
     if (const char* model = hwloc_obj_get_info_by_name(package, "CPUModel")) {
       result.cpu_model = model;

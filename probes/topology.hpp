@@ -34,6 +34,8 @@ struct Topology {
   int numa_nodes = 0;
   int cores = 0;
   int pus = 0;
+  int cpu_kinds = 0;
+  int l3_domains = 0;
   std::vector<Cpu> cpus;  // within the affinity mask, by id
   std::vector<NumaNode> nodes;
 

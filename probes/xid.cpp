@@ -11,7 +11,7 @@ XidMeaning xid_meaning(std::uint64_t xid) {
       {31, {kSoftware, "a kernel used a bad address"}},
       {32, {kHardware, "commands were damaged on the bus or in host memory"}},
       {43, {kSoftware, "an application's work was stopped after its fault"}},
-      {45, {kSoftware, "work was cleaned up after an application or another error"}},
+      {45, {kConsequence, "work was cleaned up after an application or another error"}},
       {46, {kUnclear, "the card stopped processing"}},
       {48, {kHardware, "a double-bit ECC error"}},
       {54, {kHardware, "the card's auxiliary power is not connected"}},
@@ -28,7 +28,7 @@ XidMeaning xid_meaning(std::uint64_t xid) {
       {119, {kUnclear, "the card's firmware did not answer"}},
       {120, {kUnclear, "the card's firmware failed"}},
       {140, {kHardware, "an ECC error that could not be recovered"}},
-      {154, {kSoftware, "the driver names the recovery that another error needs"}},
+      {154, {kConsequence, "the driver names the recovery that another error needs"}},
   };
   const auto found = known.find(xid);
   return found == known.end() ? XidMeaning{kUnclear, "see NVIDIA's Xid catalogue"} : found->second;

@@ -8,8 +8,9 @@ namespace rigcheck {
 
 enum class XidCause : std::uint8_t {
   kHardware,
-  kUnclear,   // firmware, driver or hardware
-  kSoftware,  // usually an application, or the wake of another Xid
+  kUnclear,      // firmware, driver or hardware
+  kSoftware,     // usually an application
+  kConsequence,  // of another
 };
 
 struct XidMeaning {

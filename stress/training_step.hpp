@@ -8,10 +8,11 @@
 
 namespace rigcheck {
 
-inline constexpr std::array kResNetLayers{ConvShape{.size = 56, .channels = 64, .filters = 64, .kernel = 3},
-                                   ConvShape{.size = 56, .channels = 64, .filters = 128, .kernel = 3, .stride = 2},
-                                   ConvShape{.size = 28, .channels = 128, .filters = 128, .kernel = 3},
-                                   ConvShape{.size = 14, .channels = 256, .filters = 1024, .kernel = 1}};
+inline constexpr std::array kResNetLayers{
+    ConvShape{.size = 56, .channels = 64, .filters = 64, .kernel = 3},
+    ConvShape{.size = 56, .channels = 64, .filters = 128, .kernel = 3, .stride = 2},
+    ConvShape{.size = 28, .channels = 128, .filters = 128, .kernel = 3},
+    ConvShape{.size = 14, .channels = 256, .filters = 1024, .kernel = 1}};
 
 // One convolution layer's training step on small integers, and what its results must sum to. CPUs and GPUs share it.
 struct TrainingStep {

@@ -6,11 +6,13 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "reports/analysis/advisories.hpp"
+#include "reports/analysis/suspects.hpp"
 
 namespace rigcheck {
 namespace {
 
-constexpr std::size_t kListedErrors = 1000;
+constexpr std::size_t kListedErrors = 10'000;
 constexpr std::size_t kListedShortfalls = 100;
 
 std::string crash_place(const Fault& crash) {
@@ -28,6 +30,9 @@ void tally(Report& report, const Fault& fault) {
   if (fault.numa_node) {
     ++tallies.by_numa_node[*fault.numa_node];
   }
+  if (fault.stage) {
+    ++tallies.by_stage[*fault.stage];
+  }
   if (fault.gpu) {
     ++tallies.by_gpu[fault.gpu->index];
   }
@@ -41,39 +46,25 @@ bool on_different_cores(const Topology& topology, const Fault& one, const Fault&
 
 }  // namespace
 
-Seconds Report::seconds() const {
-  Seconds total{};
-  for (const Progress& stage : stages) {
-    total += stage.seconds;
-  }
-  return total;
-}
-
-Verdict Report::verdict() const {
-  if (error_count > 0) {
-    return Verdict::kFail;
-  }
-  return shortfalls.empty() ? Verdict::kPass : Verdict::kInconclusive;
-}
-
 void Analysis::add(const Record& record) {
   std::visit(
       Overloaded{[&](const RunStart& start) {
                    report_.start = start;
                    report_.not_tested = start.plan.not_tested;
                    for (const Shortfall& shortfall : start.plan.shortfalls) {
-                     add_shortfall(shortfall.message);
+                     add_shortfall(shortfall);
                    }
                  },
-                 [&](const Progress& progress) { progress_[progress.stage] = progress; },
-                 [&](const RunEnd&) { ended_ = true; }, [&](const Fault& fault) { add_fault(fault); },
-                 [&](const Shortfall& shortfall) { add_shortfall(shortfall.message); },
+                 [&](const Progress& progress) { add_progress(progress); },
+                 [&](const Trial& trial) { add_trial(trial); }, [&](const RunEnd&) { report_.ended = true; },
+                 [&](const Fault& fault) { add_fault(fault); },
+                 [&](const Shortfall& shortfall) { add_shortfall(shortfall); },
                  [&](const NotTested& item) {
                    if (!contains(report_.not_tested, item)) {
                      report_.not_tested.push_back(item);
                    }
                  },
-                 [&](const Note& note) { add_note(note); }, [&](const GpuReading& reading) { add_reading(reading); }},
+                 [&](const Note& note) { add_note(note); }, [&](const Reading& reading) { add_reading(reading); }},
       record);
   std::visit(
       [&](const auto& any) {
@@ -84,13 +75,37 @@ void Analysis::add(const Record& record) {
       record);
 }
 
-void Analysis::add_shortfall(const std::string& message) {
-  if (report_.shortfalls.size() < kListedShortfalls && !contains(report_.shortfalls, message)) {
-    report_.shortfalls.push_back(message);
+void Analysis::add_shortfall(const Shortfall& shortfall) {
+  auto& list = shortfall.stop == Stop::kNo ? report_.shortfalls : stops_;
+  if (list.size() < kListedShortfalls && !contains(list, shortfall.message)) {
+    list.push_back(shortfall.message);
   }
 }
 
+void Analysis::add_progress(const Progress& progress) {
+  Progress& before = progress_[progress.stage];
+  const double passed = (progress.seconds - before.seconds).count();
+  for (const Kind kind : all_of<Kind>()) {
+    if (passed > 0.2) {
+      const auto amount = [&](const Progress& by) { return main_amount(kind, total_work(by, name_of(kind))); };
+      rates_[kind].add(progress.time, (amount(progress) - amount(before)) / passed);
+    }
+  }
+  before = progress;
+}
+
+void Analysis::add_trial(const Trial& trial) {
+  report_.start.plan.stages.push_back(trial.stage);
+  report_.start.machine.identity.boot_id = trial.boot_id;
+  report_.ended = false;
+  stops_.clear();
+}
+
 void Analysis::add_fault(const Fault& fault) {
+  latest_.push_back(fault);
+  if (latest_.size() > 3) {
+    latest_.pop_front();
+  }
   if (fault.kind != FaultKind::kCrash) {
     tally(report_, fault);
     if (report_.errors.size() < kListedErrors) {
@@ -118,18 +133,17 @@ void Analysis::add_note(const Note& note) {
   }
 }
 
-void Analysis::add_reading(const GpuReading& reading) {
-  auto known = std::ranges::find(report_.telemetry, reading.gpu, &GpuTelemetry::gpu);
+void Analysis::add_reading(const Reading& reading) {
+  auto known = std::ranges::find(report_.telemetry, reading.gpu, &Telemetry::gpu);
   if (known == report_.telemetry.end()) {
-    known = report_.telemetry.insert(known, {.gpu = reading.gpu});
+    known = report_.telemetry.insert(reading.gpu ? known : report_.telemetry.begin(), {.gpu = reading.gpu});
   }
   for (const auto& [name, value] : reading.values) {
     if (name == "clock_reasons") {
-      known->clock_reasons |= static_cast<std::uint64_t>(std::clamp(value, 0.0, 0x1p53));
-      continue;
+      known->clock_reasons |= known->latest_clock_reasons = static_cast<std::uint64_t>(std::clamp(value, 0.0, 0x1p53));
+    } else {
+      known->values[name].add(reading.time, value);
     }
-    Range& range = known->ranges.try_emplace(name, Range{value, value}).first->second;
-    range = {std::min(range.least, value), std::max(range.most, value)};
   }
 }
 
@@ -186,6 +200,7 @@ void Analysis::add_progress_to(Report& report) const {
     }
     for (const auto& [workload, unlisted] : progress.unlisted_errors) {
       report.error_count += unlisted;
+      report.tallies.by_stage[stage] += unlisted;
       report.tallies.by_workload[workload] += unlisted;
     }
   }
@@ -195,14 +210,22 @@ Report Analysis::report() const {
   Report report = report_;
   add_progress_to(report);
   add_crashes_to(report);
-  const auto complete = std::ranges::all_of(report.stages, &Progress::complete);
+  for (auto& [kind, totals] : report.workloads) {
+    totals.rate = rates_.contains(kind) ? rates_.at(kind) : Series{};
+  }
+  report.advisories = advise(report.start.machine, report.telemetry);
+  report.suspects = find_suspects(report);
+  report.shortfalls.insert(report.shortfalls.begin(), stops_.begin(), stops_.end());
+
+  // A trial that was cut off is made up for by those after the resumption.
+  const auto complete = report.start.plan.experiment || std::ranges::all_of(report.stages, &Progress::complete);
   const bool verified =
       std::ranges::any_of(report.workloads, [](const auto& entry) { return entry.second.work.any(); });
-  if (!ended_) {
+  if (!report.ended) {
     report.shortfalls.emplace_back("the journal has no end: the run is still going, or it was cut off");
-  } else if (report.shortfalls.empty() && !complete) {
+  } else if (report.shortfalls.empty() && !complete && report.tallies.by_workload.empty()) {
     report.shortfalls.emplace_back("not every stage ran in full");
-  } else if (report.shortfalls.empty() && !verified) {
+  } else if (report.shortfalls.empty() && !verified && report.tallies.by_workload.empty()) {
     report.shortfalls.emplace_back(
         "nothing was verified: the run was too short, or the machine can run none of its tests");
   }

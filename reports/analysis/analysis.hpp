@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
+#include <vector>
 
 #include "reports/analysis/report.hpp"
 
@@ -13,21 +15,28 @@ class Analysis {
   void add(const Record& record);
   [[nodiscard]] Report report() const;
 
-  // Cheap enough to ask while the run goes on.
+  // These are cheap enough to ask while the run goes on.
+  [[nodiscard]] const RunStart& start() const { return report_.start; }
   [[nodiscard]] std::uint64_t error_count() const;
+  [[nodiscard]] const std::deque<Fault>& latest_errors() const { return latest_; }
+  [[nodiscard]] const std::vector<Telemetry>& telemetry() const { return report_.telemetry; }
 
  private:
   void add_fault(const Fault& fault);
   void add_note(const Note& note);
-  void add_shortfall(const std::string& message);
-  void add_reading(const GpuReading& reading);
+  void add_shortfall(const Shortfall& shortfall);
+  void add_progress(const Progress& progress);
+  void add_trial(const Trial& trial);
+  void add_reading(const Reading& reading);
   void add_progress_to(Report& report) const;
   void add_crashes_to(Report& report) const;
   [[nodiscard]] bool is_software(const Fault& crash) const;
 
   Report report_;  // all but what the members below add
   std::map<int, Progress> progress_;
-  bool ended_ = false;
+  std::map<Kind, Series> rates_;
+  std::vector<std::string> stops_;  // why it ended early, which no longer holds once it is resumed
+  std::deque<Fault> latest_;
 
   // Crashes are held back, because a later replay can show that they are a bug.
   std::vector<Fault> crashes_;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "reports/analysis/series.hpp"
 #include "reports/journal/records.hpp"
 
 namespace rigcheck {
@@ -18,30 +19,64 @@ struct TestTotals {
 
 struct WorkloadTotals : TestTotals {
   std::map<std::string, TestTotals> tests;
+  Series rate;  // in the kind's main unit: see main_amount
 };
+
+// Bytes for memory, images for the loader, and FLOP for the rest.
+double main_amount(Kind kind, const Work& work);
 
 struct ErrorTallies {
   std::map<std::string, std::uint64_t> by_workload;
   std::map<int, std::uint64_t> by_cpu;
   std::map<int, std::uint64_t> by_numa_node;
   std::map<int, std::uint64_t> by_gpu;
+  std::map<int, std::uint64_t> by_stage;
 };
 
-struct Range {
-  double least = 0;
-  double most = 0;
-};
-
-struct GpuTelemetry {
-  GpuId gpu;
-  std::map<std::string, Range> ranges;
+// The readings of one GPU, or of the host.
+struct Telemetry {
+  std::optional<GpuId> gpu;
+  std::map<std::string, Series> values;
   std::uint64_t clock_reasons = 0;  // every bit that was ever set
+  std::uint64_t latest_clock_reasons = 0;
+
+  // "GPU 0 61 C, 315 W", from each series' last or highest value. Empty if there is nothing to show.
+  [[nodiscard]] std::string text(double (Series::*which)() const) const;
+};
+
+// Something about the machine's set-up that is worth knowing. It never changes a verdict.
+struct Advisory {
+  std::string id;
+  std::string message;
+  std::string next_step;
+  bool usually_harmless = false;
+};
+
+enum class Confidence : std::uint8_t { kLow, kMedium, kHigh };
+constexpr auto names(Confidence /*tag*/) { return name_list("low", "medium", "high"); }
+
+struct Suspect {
+  std::string component;
+  std::string pattern;  // which of the ways to fail it is: docs/reports.md lists them
+  std::string summary;
+  Confidence confidence = Confidence::kLow;
+  std::size_t events = 0;
+  std::vector<int> cpus;
+  std::optional<int> numa_node;
+  std::optional<std::string> dimm;
+  std::optional<GpuId> gpu;
+  std::optional<std::string> device;
+  std::vector<std::string> evidence;
+  std::vector<std::string> next_steps;
+  std::optional<Hex> physical_address;
+  std::vector<std::string> candidate_dimms;  // when no one module is known
 };
 
 // Everything that renderers show.
 struct Report {
-  RunStart start;
-  double end_time = 0;           // of the last record
+  RunStart start;       // its plan has the trials too
+  double end_time = 0;  // of the last record
+  bool ended = false;
   std::vector<Progress> stages;  // the last word on each planned one
   std::map<Kind, WorkloadTotals> workloads;
   std::uint64_t error_count = 0;
@@ -50,10 +85,16 @@ struct Report {
   std::vector<std::string> shortfalls;
   std::vector<NotTested> not_tested;
   std::vector<Note> notes;
-  std::vector<GpuTelemetry> telemetry;
+  std::vector<Telemetry> telemetry;
+  std::vector<Advisory> advisories;
+  std::vector<Suspect> suspects;
 
   [[nodiscard]] Seconds seconds() const;
   [[nodiscard]] Verdict verdict() const;
+  // Null if there are no such readings.
+  [[nodiscard]] const Series* series(const std::optional<GpuId>& gpu, const std::string& name) const;
 };
+
+std::string last_readings(const Report& report);
 
 }  // namespace rigcheck

@@ -11,4 +11,6 @@ namespace rigcheck {
 // Shortfall, since it may have held an error. Throws InputError if the file is not a journal.
 void read_journal(const Path& file, const std::function<void(const Record&)>& take);
 
+RunStart read_start(const Path& file);
+
 }  // namespace rigcheck

@@ -1,5 +1,7 @@
 #include "reports/journal/records.hpp"
 
+#include <algorithm>
+
 #include "common/errors.hpp"
 #include "configs/plan_json.hpp"
 
@@ -7,12 +9,13 @@ namespace rigcheck {
 
 RIGCHECK_JSON(RunStart, format, version, time, machine, plan)
 RIGCHECK_JSON(Progress, time, stage, seconds, last_checks, work, unlisted_errors, edges, late_edges, complete)
+RIGCHECK_JSON(Trial, time, boot_id, stage)
 RIGCHECK_JSON(RunEnd, time)
 
 namespace {
 
 constexpr auto kTypes =
-    name_list("start", "progress", "end", "error", "shortfall", "not-tested", "note", "gpu-reading");
+    name_list("start", "progress", "end", "error", "shortfall", "not-tested", "note", "reading", "trial");
 static_assert(kTypes.size() == std::variant_size_v<Record>);
 
 // Deeper than any record. Copying JSON recurses, so a damaged line must not nest without limit.
@@ -24,6 +27,16 @@ bool shallow(int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
 }
 
 }  // namespace
+
+Work total_work(const Progress& progress, const std::string& workload) {
+  Work sum;
+  if (const auto tests = progress.work.find(workload); tests != progress.work.end()) {
+    for (const auto& [test, work] : tests->second) {
+      sum += work;
+    }
+  }
+  return sum;
+}
 
 std::string encode_record(const Record& record) {
   Json json = std::visit([](const auto& value) { return Json(value); }, record);

@@ -36,11 +36,20 @@ struct Progress {
   bool complete = false;                                    // the stage ran its time and made its last checks
 };
 
+Work total_work(const Progress& progress, const std::string& workload);
+
+// A stage that `rigcheck diagnose` adds to its plan. After an end, it means that the run was resumed.
+struct Trial {
+  double time = 0;
+  std::string boot_id;
+  Stage stage;
+};
+
 struct RunEnd {
   double time = 0;
 };
 
-using Record = std::variant<RunStart, Progress, RunEnd, Fault, Shortfall, NotTested, Note, GpuReading>;
+using Record = std::variant<RunStart, Progress, RunEnd, Fault, Shortfall, NotTested, Note, Reading, Trial>;
 
 std::string encode_record(const Record& record);             // one line, with its newline
 std::optional<Record> decode_record(std::string_view line);  // throws InputError for a later format

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,9 +18,22 @@ constexpr off_t kReserve = 128_KiB;
 
 off_t size_of(int file) { return lseek(file, 0, SEEK_END); }
 
+std::string tail_of(int file) {
+  std::string tail(32, '\0');
+  tail.resize(std::max<ssize_t>(
+      0, pread(file, tail.data(), tail.size(), std::max<off_t>(0, size_of(file) - std::ssize(tail)))));
+  return tail;
+}
+
+bool has_name(int file) {
+  struct stat status{};
+  return fstat(file, &status) != 0 || status.st_nlink > 0;
+}
+
 }  // namespace
 
 Fd create_journal(const Path& folder) {
+  require_trusted_path(folder);
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) {
@@ -40,6 +54,7 @@ Fd create_journal(const Path& folder) {
         fmt::format("cannot write in {}: {}; choose another folder with --out", folder.string(), error_text(errno)));
   }
   checked(file.get(), "create " + path.string());
+  flock(file.get(), LOCK_EX);
   // The new names must survive a power cut too.
   for (const Path& parent : {folder, folder / "..", folder / "../.."}) {
     fsync(Fd(open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
@@ -47,23 +62,34 @@ Fd create_journal(const Path& folder) {
   return file;
 }
 
-void close_unfinished_journal(int file, const std::string& reason) {
-  std::array<char, 256> tail{};
-  const off_t size = size_of(file);
-  const ssize_t count = pread(file, tail.data(), tail.size(), std::max<off_t>(0, size - std::ssize(tail)));
-  const std::string_view text(tail.data(), std::max<ssize_t>(count, 0));
-  if (text.empty() || text.ends_with("\"type\":\"end\"}\n")) {
-    return;
+Fd reopen_journal(const Path& folder) {
+  require_trusted_path(folder);
+  Fd file(open((folder / kJournalName).c_str(), O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC));
+  if (!file || flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    throw InputError(
+        fmt::format("cannot go on with {}: {}", folder.string(), file ? "it is still running" : error_text(errno)));
   }
-  const std::string lines =
-      (text.ends_with('\n') ? "" : "\n") + encode_record(Shortfall{reason}) + encode_record(RunEnd{unix_now()});
-  if (write_fully(file, lines)) {
+  return file;
+}
+
+bool journal_has_ended(int file) { return tail_of(file).ends_with("\"type\":\"end\"}\n"); }
+
+void append_lines(int file, const std::string& lines) {
+  if (write_fully(file, (tail_of(file).ends_with('\n') ? "" : "\n") + lines)) {
     fdatasync(file);
   }
 }
 
+void close_unfinished_journal(int file, const std::string& reason) {
+  if (size_of(file) > 0 && !journal_has_ended(file)) {
+    append_lines(file, encode_record(Shortfall{reason, Stop::kAtOnce}) + encode_record(RunEnd{unix_now()}));
+  }
+}
+
 JournalWriter::JournalWriter(Fd file)
-    : file_(std::move(file)), thread_([this](const std::stop_token& stop) { write_until_stopped(stop); }) {}
+    : file_(std::move(file)),
+      has_name_(has_name(file_.get())),
+      thread_([this](const std::stop_token& stop) { write_until_stopped(stop); }) {}
 
 void JournalWriter::append(const Record& record) {
   const std::string line = encode_record(record);
@@ -72,9 +98,14 @@ void JournalWriter::append(const Record& record) {
   changed_.notify_all();
 }
 
-void JournalWriter::flush(Seconds patience) {
+bool JournalWriter::wait_until_written(Seconds patience) {
   std::unique_lock lock(mutex_);
-  if (!changed_.wait_for(lock, patience, [&] { return pending_.empty() && !writing_; })) {
+  return changed_.wait_for(lock, patience, [&] { return pending_.empty() && !writing_; });
+}
+
+void JournalWriter::flush(Seconds patience) {
+  if (thread_.joinable() && !wait_until_written(patience)) {
+    const std::scoped_lock lock(mutex_);
     problem_ = "the disk does not answer";
     thread_.detach();  // it may never return; the process is about to end
   }
@@ -108,8 +139,7 @@ std::optional<std::string> JournalWriter::write_out(const std::string& lines) {
   if (fallocate(file, FALLOC_FL_KEEP_SIZE, size_of(file), kReserve) < 0 && (errno == ENOSPC || errno == EDQUOT)) {
     return error_text(errno);
   }
-  struct stat status{};
-  if (fstat(file, &status) == 0 && status.st_nlink == 0) {
+  if (has_name_ && !has_name(file)) {
     return "it was deleted";
   }
   return {};

@@ -15,6 +15,14 @@ namespace rigcheck {
 // Makes the folder and an empty journal in it. Throws InputError if it already holds a run, and else Obstacle.
 Fd create_journal(const Path& folder);
 
+// To go on with it. Both hold a lock for as long as the file is open, which tells others that the run is alive.
+Fd reopen_journal(const Path& folder);
+
+bool journal_has_ended(int file);
+
+// On lines of their own, even after one that was cut off.
+void append_lines(int file, const std::string& lines);
+
 // Ends a journal that has no end, with the reason. It uses the space that JournalWriter reserves.
 void close_unfinished_journal(int file, const std::string& reason);
 
@@ -25,7 +33,8 @@ class JournalWriter {
 
   void append(const Record& record);
 
-  // Waits until all is on disk, or the time is up.
+  [[nodiscard]] bool wait_until_written(Seconds patience);
+  // The same, and if the time runs out it gives up on the disk.
   void flush(Seconds patience);
 
   // Why the journal cannot be trusted to hold everything.
@@ -36,6 +45,7 @@ class JournalWriter {
   std::optional<std::string> write_out(const std::string& lines);
 
   Fd file_;
+  bool has_name_;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::string pending_;

@@ -1,9 +1,22 @@
 #include "reports/render/json.hpp"
 
+#include <map>
+
+#include "common/text.hpp"
+#include "configs/plan_json.hpp"
 #include "probes/machine_json.hpp"
+#include "reports/analysis/advisories.hpp"
+#include "reports/analysis/diagnosis.hpp"
+#include "reports/analysis/statistics.hpp"
 #include "reports/render/wording.hpp"
 
 namespace rigcheck {
+
+RIGCHECK_JSON(Advisory, id, message, next_step, usually_harmless)
+RIGCHECK_JSON(Suspect, component, pattern, summary, confidence, events, cpus, numa_node, dimm, gpu, device, evidence,
+              next_steps, physical_address, candidate_dimms)
+RIGCHECK_JSON(Quote, source, line, text, meaning)
+
 namespace {
 
 // Inside rigcheck an unknown text is empty; to scripts, unknown is null.
@@ -22,12 +35,18 @@ Json machine_json(const Machine& machine) {
     gpus.push_back(gpu.id);
     gpus.back().update({{"name", gpu.name}, {"memory_bytes", gpu.memory_bytes}});
   }
-  return with_nulls({{"host", machine.host},
+  return with_nulls({{"host", machine.identity.host},
+                     {"board", machine.firmware.board},
+                     {"microcode", machine.microcode},
+                     {"nvidia_driver", machine.nvidia_driver},
+                     {"limits", machine.limits},
+                     {"pcie", machine.pcie},
+                     {"root_would_add", machine.root_would_add},
                      {"kernel", machine.kernel},
                      {"topology", with_nulls(machine.topology)},
                      {"memory", machine.memory.total_bytes == 0 ? Json() : Json(machine.memory)},
-                     {"slots_total", machine.ram.slots_total},
-                     {"dimms", machine.ram.dimms},
+                     {"slots_total", machine.firmware.slots_total},
+                     {"dimms", machine.firmware.dimms},
                      {"gpus", gpus}});
 }
 
@@ -69,7 +88,7 @@ Json stages_json(const Report& report) {
 
 Json errors_json(const Report& report) {
   Json list = Json::array();
-  for (const Fault& fault : report.errors) {
+  for (const Fault& fault : std::span(report.errors).first(std::min<std::size_t>(report.errors.size(), 1000))) {
     list.push_back(with_nulls(fault));
     list.back()["bits"] = fault.expected && fault.actual ? Json(wrong_bits(fault)) : Json();
   }
@@ -86,20 +105,31 @@ Json tally_json(const std::map<int, std::uint64_t>& counts) {
 
 Json telemetry_json(const Report& report) {
   Json list = Json::array();
-  for (const GpuTelemetry& card : report.telemetry) {
-    Json entry{{"gpu", card.gpu}, {"clock_reasons", clock_reason_names(card.clock_reasons)}};
-    for (const auto& [name, range] : card.ranges) {
-      entry[name] = {{"min", range.least}, {"max", range.most}};
+  for (const Telemetry& source : report.telemetry) {
+    Json entry{{"gpu", source.gpu}, {"clock_reasons", clock_reason_names(source.clock_reasons)}};
+    for (const auto& [name, series] : source.values) {
+      entry[name] = {{"min", series.least()}, {"max", series.most()}, {"last", series.last()}};
     }
     list.push_back(entry);
   }
   return list;
 }
 
+Json group_json(const Comparison::Group& group) {
+  const auto [low, high] = count_interval(group.events);
+  const auto rate = [&](double events) { return group.exposure > 0 ? Json(events / group.exposure) : Json(); };
+  return {{"error_count", group.error_count},
+          {"independent_events", group.events},
+          {"seconds", group.seconds},
+          {"rate", rate(static_cast<double>(group.events))},
+          {"rate_interval", {rate(low), rate(high)}}};
+}
+
 }  // namespace
 
 std::string report_json(const Report& report) {
   const RunStart& start = report.start;
+  const Diagnosis diagnosis = diagnose_trials(report);
   return to_text({{"format", kFormat},
                   {"version", start.version},
                   {"verdict", verdict_name(report.verdict())},
@@ -109,12 +139,12 @@ std::string report_json(const Report& report) {
                   {"start_time", start.time},
                   {"end_time", report.end_time},
                   {"machine", machine_json(start.machine)},
-                  {"advisories", Json::array()},
+                  {"advisories", report.advisories},
                   {"not_tested", report.not_tested},
                   {"notes", report.notes},
                   {"stages", stages_json(report)},
                   {"workloads", workloads_json(report)},
-                  {"gpu_telemetry", telemetry_json(report)},
+                  {"telemetry", telemetry_json(report)},
                   {"error_count", report.error_count},
                   {"errors", errors_json(report)},
                   {"errors_by",
@@ -122,13 +152,54 @@ std::string report_json(const Report& report) {
                     {"cpu", tally_json(report.tallies.by_cpu)},
                     {"numa_node", tally_json(report.tallies.by_numa_node)},
                     {"gpu", tally_json(report.tallies.by_gpu)}}},
-                  {"suspects", Json::array()},
-                  {"min_failing_workers", nullptr}},
+                  {"suspects", report.suspects},
+                  {"min_failing_workers", diagnosis.min_failing_workers},
+                  {"max_clean_workers", diagnosis.max_clean_workers},
+                  {"diagnosis", diagnosis_lines(report)}},
                  2);
 }
 
 std::string probe_json(const Machine& machine) {
-  return to_text({{"machine", machine_json(machine)}, {"advisories", Json::array()}}, 2);
+  return to_text({{"machine", machine_json(machine)}, {"advisories", advise(machine)}}, 2);
+}
+
+std::string plan_json(const Plan& plan) { return to_text({{"plan", plan}}, 2); }
+
+std::string triage_json(const TriageResult& result) {
+  return to_text(with_nulls({{"cause", result.cause},
+                             {"component", result.component},
+                             {"summary", result.summary},
+                             {"evidence", result.evidence},
+                             {"next_steps", result.next_steps}}),
+                 2);
+}
+
+std::string comparison_json(const Comparison& comparison) {
+  Json runs = Json::array();
+  for (const RunSummary& run : comparison.runs) {
+    runs.push_back(group_json(comparison.each.at(runs.size())));
+    runs.back().update(with_nulls({{"folder", run.folder},
+                                   {"host", run.host},
+                                   {"verdict", verdict_name(run.verdict)},
+                                   {"ram_mts", run.ram_mts},
+                                   {"suspect", run.suspect}}));
+  }
+  Json speeds = Json::array();
+  for (const Comparison::Group& group : comparison.by_ram_speed) {
+    speeds.push_back(group_json(group));
+    speeds.back().update({{"ram_mts", to_number<int>(words(group.name).front())}, {"runs", group.runs}});
+  }
+  Json differences = Json::array();
+  for (const auto& [what, values] : comparison.differences) {
+    differences.push_back({{"what", what}, {"values", with_nulls(values)}});
+  }
+  return to_text({{"runs", runs},
+                  {"rate_per", comparison.unit},
+                  {"by_ram_speed", speeds},
+                  {"differences", differences},
+                  {"outliers", comparison.outliers},
+                  {"conclusion", comparison.conclusion}},
+                 2);
 }
 
 }  // namespace rigcheck

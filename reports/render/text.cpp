@@ -2,192 +2,169 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+#include <utility>
+
 #include "common/text.hpp"
+#include "reports/analysis/advisories.hpp"
+#include "reports/analysis/diagnosis.hpp"
+#include "reports/render/comparison_tables.hpp"
+#include "reports/render/sections.hpp"
 #include "reports/render/wording.hpp"
 
 namespace rigcheck {
 namespace {
 
-constexpr std::size_t kShown = 5;
+constexpr std::size_t kShown = 3;
 
-using Lines = std::vector<std::string>;
-
-// Every line of a report passes through here, so nothing from a file or the firmware can drive the terminal.
+// Every line passes through here, so nothing from a file or the firmware can drive the terminal.
 std::string section(std::string_view title, const Lines& lines) {
-  std::string text = lines.empty() ? "" : fmt::format("\n{}\n", title);
+  std::string text = lines.empty() ? "" : fmt::format("\n{}\n", printable(title));
   for (const std::string& line : lines) {
     text += fmt::format("  {}\n", printable(line));
   }
   return text;
 }
 
-Lines first_few(Lines lines, std::uint64_t total) {
-  lines.resize(std::min(lines.size(), kShown));
-  if (total > lines.size()) {
-    lines.push_back(fmt::format("... and {} more (see report.json)", total - lines.size()));
+Lines numbered(const Lines& steps) {
+  Lines lines;
+  for (const std::string& step : steps) {
+    lines.push_back(fmt::format("{}. {}", lines.size() + 1, step));
   }
   return lines;
 }
 
-std::string headline(const Report& report) {
-  const Plan& plan = report.start.plan;
-  const std::string run = printable(fmt::format("profile {}, seed {}", plan.profile, plan.seed));
-  const std::string time = format_duration(report.seconds());
-  if (report.verdict() == Verdict::kInconclusive) {
-    return fmt::format("INCONCLUSIVE: no errors, but the test did not run as planned ({})\n", run);
+std::string suspects_text(const Report& report) {
+  if (report.suspects.empty()) {
+    return "";
   }
-  if (report.verdict() == Verdict::kFail) {
-    return fmt::format("FAIL: {} in {} of load ({})\n", counted(report.error_count, "hardware error"), time, run);
+  const Suspect& first = report.suspects.front();
+  Lines lines = first.evidence;
+  for (const Suspect& other :
+       std::span(report.suspects).subspan(1).first(std::min<std::size_t>(2, report.suspects.size() - 1))) {
+    lines.push_back(fmt::format("also suspect: {} ({} confidence)", other.summary, name_of(other.confidence)));
   }
-  return fmt::format("PASS: no errors in {} of verified load ({})\n", time, run);
+  return section(fmt::format("Suspect: {} ({} confidence)", first.summary, name_of(first.confidence)), lines) +
+         section("Next", numbered(first.next_steps));
 }
 
-template <class Place>
-void add_tally(Lines& lines, std::string_view label, const std::map<Place, std::uint64_t>& counts) {
-  Lines parts;
-  for (const auto& [place, count] : counts) {
-    parts.push_back(fmt::format("{} ({})", place, count));
-  }
-  if (!parts.empty()) {
-    lines.push_back(fmt::format("{:<14}{}", label, join(parts)));
-  }
-}
-
-Lines error_lines(const Report& report) {
-  Lines lines;
-  add_tally(lines, "by workload", report.tallies.by_workload);
-  add_tally(lines, "by CPU", report.tallies.by_cpu);
-  add_tally(lines, "by NUMA node", report.tallies.by_numa_node);
-  add_tally(lines, "by GPU", report.tallies.by_gpu);
-  Lines listed;
-  for (const Fault& fault : std::span(report.errors).first(std::min(report.errors.size(), kShown))) {
-    listed.push_back(fmt::format("at {:.1f} s, {}", fault.time - report.start.time, describe(fault)));
-  }
-  std::ranges::move(first_few(listed, report.error_count), std::back_inserter(lines));
-  return lines;
-}
-
-Lines work_lines(const Report& report) {
-  Bytes tested = 0;
-  for (const Stage& stage : report.start.plan.stages) {
-    tested = std::max(tested, stage.tested_bytes);
+std::string table_text(const Table& table) {
+  std::vector<std::size_t> widths(table.head.size());
+  for (const Lines& row : std::vector<Lines>{table.head} + table.rows) {
+    std::ranges::transform(widths, row, widths.begin(),
+                           [](std::size_t width, const std::string& cell) { return std::max(width, cell.size()); });
   }
   Lines lines;
-  for (const auto& [kind, totals] : report.workloads) {
-    lines.push_back(fmt::format("{:<8}{} ({}){}", name_of(kind), describe(totals.work),
-                                describe(totals.work, totals.seconds),
-                                kind == Kind::kMemory ? " over " + format_bytes(tested) : ""));
-  }
-  return lines;
-}
-
-Lines telemetry_lines(const Report& report) {
-  constexpr std::array<std::pair<const char*, std::string_view>, 5> kPeaks{{{"temperature_c", "{:.0f} C"},
-                                                                            {"power_w", "{:.0f} W"},
-                                                                            {"sm_clock_mhz", "{:.0f} MHz"},
-                                                                            {"pcie_generation", "PCIe Gen{:.0f}"},
-                                                                            {"pcie_width", "x{:.0f}"}}};
-  Lines lines;
-  for (const GpuTelemetry& card : report.telemetry) {
-    Lines facts;
-    for (const auto& [name, form] : kPeaks) {
-      if (const auto range = card.ranges.find(name); range != card.ranges.end()) {
-        facts.push_back(fmt::format(fmt::runtime(form), range->second.most));
-      }
+  for (const Lines& row : std::vector<Lines>{table.head} + table.rows) {
+    std::string& line = lines.emplace_back();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      line += fmt::format("{:<{}}", row[column], column + 1 < row.size() ? widths[column] + 2 : 0);
     }
-    const auto reasons = clock_reason_names(card.clock_reasons);
-    lines.push_back(fmt::format("GPU {}: {}{}", card.gpu.index, join(facts),
-                                reasons.empty() ? "" : "; held back by " + join(reasons)));
   }
-  return lines;
-}
-
-std::string dimm_line(const Dimm& dimm) {
-  return fmt::format(
-      "{}{}: {} {} {}, configured {}", dimm.locator.value_or("unnamed slot"),
-      dimm.bank_locator ? " (" + *dimm.bank_locator + ")" : "",
-      dimm.size_bytes ? format_bytes(*dimm.size_bytes) : "unknown size", dimm.type.value_or("RAM"),
-      dimm.part_number.value_or("(no part number)"),
-      dimm.configured_speed_mts ? fmt::format("at {} MT/s", *dimm.configured_speed_mts) : "speed unknown");
-}
-
-Lines machine_lines(const Machine& machine) {
-  Lines lines;
-  if (!machine.host.empty()) {
-    lines.push_back(fmt::format("{}, Linux {}", machine.host, machine.kernel));
-  }
-  if (const Topology& topology = machine.topology; topology.pus > 0) {
-    lines.push_back(fmt::format("{}: {}, {}, {}, {}", topology.cpu_model.empty() ? "Processor" : topology.cpu_model,
-                                counted(topology.packages, "package"), counted(topology.numa_nodes, "NUMA node"),
-                                counted(topology.cores, "core"), counted(topology.pus, "CPU")));
-  }
-  if (const MemoryLimits& memory = machine.memory; memory.total_bytes > 0) {
-    lines.push_back(
-        fmt::format("RAM: {}, {} available{}", format_bytes(memory.total_bytes), format_bytes(memory.available_bytes),
-                    memory.cgroup_limit_bytes ? ", cgroup limit " + format_bytes(*memory.cgroup_limit_bytes) : ""));
-  }
-  if (machine.ram.slots_total) {
-    lines.push_back(
-        fmt::format("DIMMs: {} in {}", machine.ram.dimms.size(), counted(*machine.ram.slots_total, "slot")));
-  } else if (!machine.ram.unknown_because.empty()) {
-    lines.push_back("DIMMs: unknown, " + machine.ram.unknown_because);
-  }
-  for (const Dimm& dimm : machine.ram.dimms) {
-    lines.push_back("  " + dimm_line(dimm));
-  }
-  for (const Gpu& gpu : machine.gpu.gpus) {
-    lines.push_back(fmt::format("GPU {}: {}, {}, at {}", gpu.id.index, gpu.name, format_bytes(gpu.memory_bytes),
-                                gpu.id.pci_address));
-  }
-  if (machine.gpu.gpus.empty() && !machine.gpu.cards_on_bus.empty()) {
-    lines.push_back(fmt::format("GPU at {}: {}", join(machine.gpu.cards_on_bus),
-                                machine.gpu.problem.empty() ? "not used" : machine.gpu.problem));
-  }
-  return lines;
+  return section(table.title, lines);
 }
 
 }  // namespace
 
-std::string machine_text(const Machine& machine) { return section("Machine", machine_lines(machine)).erase(0, 1); }
-
 std::string report_text(const Report& report) {
-  Lines not_tested;
-  for (const NotTested& item : report.not_tested) {
-    not_tested.push_back(fmt::format("{}: {}", item.what, item.why));
-  }
-  Lines notes;
-  for (const Note& note : report.notes) {
-    notes.push_back(
-        fmt::format("{}: {}{}", note.message, note.count, note.example.empty() ? "" : ", such as " + note.example));
-  }
-  return headline(report) + section("Errors", error_lines(report)) +
-         section("Not as planned", first_few(report.shortfalls, report.shortfalls.size())) +
-         section("Verified", work_lines(report)) + section("GPU peaks", telemetry_lines(report)) +
-         section("Machine", machine_lines(report.start.machine)) + section("Not tested", not_tested) +
-         section("Notes", notes);
+  const Lines notes = note_lines(report);
+  return fmt::format("{}: {}\n", upper(verdict_name(report.verdict())), printable(headline(report))) +
+         suspects_text(report) +
+         section("Not as planned", first_few(report.shortfalls, report.shortfalls.size(), kShown)) +
+         section("Diagnosis", diagnosis_lines(report)) +
+         section("Errors", tally_lines(report) + error_lines(report, kShown)) +
+         section("Verified", work_lines(report)) + section("Peaks", telemetry_lines(report)) +
+         section("Machine", machine_lines(report.start.machine)) +
+         section("Advisories", advisory_lines(report.advisories)) + section("Not tested", not_tested_lines(report)) +
+         section("Notes", first_few(notes, notes.size(), 2 * kShown));
 }
 
-std::string progress_text(const Plan& plan, const Progress& progress, std::uint64_t errors) {
-  const Stage& stage = plan.stages[progress.stage];
-  const std::string where = printable(fmt::format("[{}/{} {}]", progress.stage + 1, plan.stages.size(), stage.name));
-  if (progress.seconds == Seconds{}) {
-    return fmt::format("{} preparing {} for {}", where, format_bytes(stage.needed_bytes),
-                       counted(stage.tasks.size(), "worker"));
-  }
-  Seconds left = -progress.seconds;
-  for (const Stage& later : std::span(plan.stages).subspan(progress.stage)) {
-    left += later.duration;
-  }
-  std::string line =
-      fmt::format("{} {} left, {}", where, format_duration(std::max(left, Seconds{})), counted(errors, "error"));
-  for (const auto& [workload, tests] : progress.work) {
-    Work sum;
-    for (const auto& [test, work] : tests) {
-      sum += work;
+std::string probe_text(const Machine& machine) {
+  const std::string text =
+      section("Machine", machine_lines(machine)) + section("PCIe links, as they are just now", link_lines(machine)) +
+      section("Limits that loaders meet", limit_lines(machine)) +
+      section("Advisories", advisory_lines(advise(machine))) +
+      section("With root", machine.root_would_add.empty()
+                               ? Lines{}
+                               : Lines{"rigcheck would also have " + join(machine.root_would_add)});
+  return text.empty() ? "No device in this dump has a PCI Express link.\n" : text.substr(1);
+}
+
+std::string plan_text(const Plan& plan) {
+  std::vector<int> cpus;
+  std::ranges::transform(plan.cpus, std::back_inserter(cpus), &Cpu::id);
+  std::string text = printable(fmt::format("Profile {}: {} on CPUs {}", plan.profile, format_duration(plan.duration()),
+                                           format_id_list(cpus))) +
+                     '\n';
+  for (const Stage& stage : plan.stages) {
+    std::map<Kind, std::vector<const Task*>> workers;
+    for (const Task& task : stage.tasks) {
+      if (task.parent.has_value() == (task.kind == Kind::kLoader)) {
+        workers[task.kind].push_back(&task);
+      }
     }
-    line += fmt::format(" | {} {}", workload, describe(sum, progress.seconds));
+    Lines lines;
+    for (const auto& [kind, tasks] : workers) {
+      std::string line =
+          fmt::format("{:<8}{}: {}", name_of(kind), counted(tasks.size(), "worker"), join(tasks.front()->tests));
+      line += kind == Kind::kMemory ? " over " + format_bytes(stage.tested_bytes) : "";
+      lines.push_back(line + (kind == Kind::kLoader
+                                  ? fmt::format(" in batches of {}", stage.settings.batch_size.value_or(0))
+                                  : ""));
+    }
+    text += section(fmt::format("Stage '{}': {}, {}, needing {}", stage.name, format_duration(stage.duration),
+                                name_of(stage.shape.kind), format_bytes(stage.needed_bytes)),
+                    lines);
   }
-  return line;
+  Lines shortfalls;
+  std::ranges::transform(plan.shortfalls, std::back_inserter(shortfalls), &Shortfall::message);
+  return text + section("Cannot run as asked", shortfalls) +
+         section("Not tested", not_tested_lines({.not_tested = plan.not_tested}));
+}
+
+std::string triage_text(const TriageResult& result) {
+  constexpr auto kTitles = name_list("NOTHING WRONG", "UNDETERMINED", "SOFTWARE", "RESOURCE LIMIT", "HARDWARE");
+  Lines lines;
+  std::string_view meaning = result.summary;
+  for (const Quote& line : result.evidence) {
+    if (!std::exchange(meaning, line.meaning).starts_with(line.meaning)) {
+      lines.push_back(fmt::format("also, {}:", line.meaning));
+    }
+    lines.push_back(
+        fmt::format("  {}{}: {}", line.source, line.line == 0 ? "" : fmt::format(":{}", line.line), line.text));
+  }
+  return fmt::format("{}{}: {}\n", kTitles.at(static_cast<std::size_t>(result.cause)),
+                     result.component.empty() ? "" : " (" + result.component + ")", printable(result.summary)) +
+         section("Evidence", lines) + section("Next", numbered(result.next_steps));
+}
+
+std::string comparison_text(const Comparison& comparison) {
+  std::string text = fmt::format("Conclusion: {}.\n", printable(comparison.conclusion)) +
+                     section("Hosts to look at", comparison.outliers);
+  for (const Table& table : comparison_tables(comparison, 20)) {
+    text += table_text(table);
+  }
+  return text;
+}
+
+std::string wrapped(std::string_view text, std::size_t columns) {
+  Lines lines;
+  for (std::string_view line : split(text, '\n')) {
+    const std::size_t indent = std::min(line.find_first_not_of(' '), columns / 4);
+    std::string lead;
+    while (lead.size() + line.size() > columns) {
+      const std::size_t space = line.rfind(' ', columns - lead.size());
+      if (space == std::string_view::npos || space <= indent) {
+        break;
+      }
+      lines.push_back(lead + std::string(line.substr(0, space)));
+      line = trim(line.substr(space));
+      lead = std::string(indent + 2, ' ');
+    }
+    lines.push_back(lead + std::string(line));
+  }
+  return join(lines, "\n");
 }
 
 }  // namespace rigcheck

@@ -1,15 +1,17 @@
 #pragma once
 
-#include <string>
-
-#include "reports/analysis/report.hpp"
+#include "reports/analysis/comparison.hpp"
+#include "reports/triage/triage.hpp"
 
 namespace rigcheck {
 
 std::string report_text(const Report& report);
-std::string machine_text(const Machine& machine);
+std::string probe_text(const Machine& machine);
+std::string plan_text(const Plan& plan);
+std::string triage_text(const TriageResult& result);
+std::string comparison_text(const Comparison& comparison);
 
-// What a run is doing just now, on one line.
-std::string progress_text(const Plan& plan, const Progress& progress, std::uint64_t errors);
+// Breaks lines at spaces to fit a terminal, under their own indent.
+std::string wrapped(std::string_view text, std::size_t columns);
 
 }  // namespace rigcheck

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "common/text.hpp"
 
@@ -90,12 +92,15 @@ std::string describe(const Fault& fault) {
   add_number(facts, "written by CPU", fault.writer_cpu);
   add_number(facts, "node", fault.numa_node);
   add_text(facts, "file ", fault.file);
+  add_text(facts, "DIMM ", fault.dimm);
+  add_text(facts, "device ", fault.device);
 
   std::vector<std::string> source;
   add_text(source, "", fault.workload ? name_of(*fault.workload) : "");
   add_text(source, "", fault.test);
   add_text(source, "", fault.step);
-  return fmt::format("{} in {}: {}", name_of(fault.kind), join(source, "/"), join(facts));
+  return fmt::format("{} {} {}: {}", name_of(fault.kind), fault.workload ? "in" : "from", join(source, "/"),
+                     join(facts));
 }
 
 std::string describe(const Work& work, std::optional<Seconds> time) {

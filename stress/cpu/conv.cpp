@@ -1,6 +1,8 @@
 // A convolution training step on ResNet layers: forward, both gradients and the update. It mixes full-rate FMA with
 // the strided loads and layout changes of real training, so it finds faults in the caches and load units as well.
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <utility>
 
 #include "stress/cpu/computation.hpp"

@@ -38,9 +38,11 @@ void remove_scratch(const Path& scratch) {
 }  // namespace
 
 Guardian::Guardian(int journal, const Path& folder) {
-  std::string name = std::filesystem::absolute(folder) / "scratch-XXXXXX";
-  checked(mkdtemp(name.data()) == nullptr ? -1 : 0, "create a scratch folder in " + folder.string());
-  scratch_ = name;
+  if (!folder.empty()) {
+    std::string name = std::filesystem::absolute(folder) / "scratch-XXXXXX";
+    checked(mkdtemp(name.data()) == nullptr ? -1 : 0, "create a scratch folder in " + folder.string());
+    scratch_ = name;
+  }
   try {
     auto [ours, theirs] = socket_pair();
     pid_ = checked(fork(), "start a process (see `ulimit -u` and the cgroup's pids.max)");

@@ -11,6 +11,7 @@ namespace rigcheck {
 // and ends a journal that has no end. Create it before any thread.
 class Guardian {
  public:
+  // With no folder, there is no scratch.
   Guardian(int journal, const Path& folder);
   Guardian(const Guardian&) = delete;
   Guardian& operator=(const Guardian&) = delete;

@@ -9,12 +9,14 @@ void Recorder::record(const Record& record) {
   writer_.append(record);
 }
 
-void Recorder::record_from_stage(Record record, int stage) {
+void Recorder::record_from_stage(Record record, std::optional<int> stage) {
   if (auto* fault = std::get_if<Fault>(&record)) {
     fault->stage = stage;
     // Crashes are always listed: they come slowly, and the analysis has to compare them.
-    if (fault->workload && fault->kind != FaultKind::kCrash && !budget_.spend(monotonic_now())) {
-      ++unlisted_[stage][name_of(*fault->workload)];
+    const std::string source = fault->workload ? name_of(*fault->workload) : "monitor";
+    if (fault->kind != FaultKind::kCrash &&
+        !budgets_.try_emplace(source, 2000, 30s).first->second.spend(monotonic_now())) {
+      ++unlisted_[stage.value_or(0)][source];
       return;
     }
   }

@@ -9,24 +9,26 @@ namespace rigcheck {
 // Gives each record to the journal and to the analysis, so the verdict stands even when the disk fails.
 class Recorder {
  public:
-  explicit Recorder(Fd journal) : writer_(std::move(journal)) {}
+  explicit Recorder(Fd journal, Analysis earlier = {}) : writer_(std::move(journal)), analysis_(std::move(earlier)) {}
 
   void record(const Record& record);
 
   // Stamps the stage on a worker's event. Past the budget, a fault is only counted.
-  void record_from_stage(Record record, int stage);
+  void record_from_stage(Record record, std::optional<int> stage);
   void record_progress(Progress progress);
+
+  void flush() { static_cast<void>(writer_.wait_until_written(2s)); }
 
   // Ends the journal and waits for the disk.
   Report close();
 
-  [[nodiscard]] std::uint64_t error_count() const { return analysis_.error_count(); }
+  [[nodiscard]] const Analysis& analysis() const { return analysis_; }
   [[nodiscard]] bool journal_failed();
 
  private:
   JournalWriter writer_;
   Analysis analysis_;
-  ErrorBudget budget_{5000, 10s};
+  std::map<std::string, ErrorBudget> budgets_;  // by workload, so that one's flood does not hide the errors of another
   std::map<int, std::map<std::string, std::uint64_t>> unlisted_;  // by stage and workload
   bool failed_ = false;
 };

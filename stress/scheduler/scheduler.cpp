@@ -5,10 +5,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "common/errors.hpp"
 #include "common/text.hpp"
+#include "stress/monitors/monitors.hpp"
 #include "stress/scheduler/coverage.hpp"
 #include "stress/scheduler/crew.hpp"
 #include "stress/scheduler/guardian.hpp"
@@ -23,6 +25,7 @@ namespace {
 constexpr Seconds kTick = 100ms;
 constexpr Seconds kPause = 300ms;  // a tick this long means that the job was stopped or frozen
 constexpr Seconds kHeartbeat = 2s;
+constexpr Seconds kRedraw = 500ms;
 constexpr Seconds kHurry = 1s;  // for the last checks, after an interrupt
 constexpr int kEventsPerTick = 256;
 
@@ -33,39 +36,42 @@ struct Run {
   const Signals& signals;
   Recorder& recorder;
   Path scratch;
-  std::optional<Helper> monitor;
-  bool monitor_open = true;
+  std::optional<Monitors> monitors;
+  std::optional<int> stage;  // the one that is running
   bool cut_short = false;
   bool interrupted = false;
 
   void stop(const std::string& reason) {
     if (!std::exchange(cut_short, true)) {
-      recorder.record(Shortfall{reason});
+      recorder.record(Shortfall{reason, Stop::kAtOnce});
     }
   }
 
-  void take(std::string_view message, int stage) const {
-    recorder.record_from_stage(decode_record(message).value_or(Shortfall{"a worker's message was garbled"}), stage);
+  void take(const Record& record) {
+    const auto* shortfall = std::get_if<Shortfall>(&record);
+    if (shortfall == nullptr || shortfall->stop != Stop::kForHeat) {
+      recorder.record_from_stage(record, stage);
+    } else if (options.ignore_temperature) {
+      recorder.record(Note{"times that a sensor stayed at its critical temperature", 1,
+                           shortfall->message.substr(0, shortfall->message.find(';'))});
+    } else {
+      stop("stopped because " + shortfall->message);
+    }
   }
 
-  // False once the other end has closed.
-  [[nodiscard]] bool drain(int socket, int stage, int most) const {
-    for (std::optional<Packet> packet; most-- > 0 && (packet = receive_packet(socket));) {
-      if (packet->bytes.empty()) {
-        return false;
-      }
-      take(text_of(*packet), stage);
+  void drain(int channel, int most) {
+    for (std::optional<Packet> packet; most-- > 0 && (packet = receive_packet(channel)) && !packet->bytes.empty();) {
+      take(decode_record(text_of(*packet)).value_or(Shortfall{"a worker's message was garbled"}));
     }
-    return true;
   }
 };
 
 class StageRun {
  public:
-  StageRun(Run& run, int index)
+  StageRun(Run& run, int index, const Stage& stage)
       : run_(run),
         index_(index),
-        stage_(run.start.plan.stages[index]),
+        stage_(stage),
         board_(Board::create({.stage = stage_,
                               .cpus = run.start.plan.cpus,
                               .scratch = run.scratch,
@@ -86,7 +92,7 @@ class StageRun {
     if (loaded) {
       coverage_.start();
       board_.enter(Phase::kLoading);
-      next_beat_ = awake_ + kHeartbeat / 2;
+      next_beat_ = next_show_ = awake_ + kHeartbeat / 2;
       while (!over() && board_.now() < stage_.duration) {
         tick(stage_.duration - board_.now());
       }
@@ -94,7 +100,7 @@ class StageRun {
       make_last_checks();
     }
     crew_.dismiss();
-    static_cast<void>(run_.drain(channel_.first.get(), index_, INT32_MAX));
+    run_.drain(channel_.first.get(), INT32_MAX);
     const bool complete = loaded && !run_.cut_short;
     for (const Shortfall& shortfall :
          coverage_.shortfalls([&](int task) { return complete && !crew_.gave_up(task); })) {
@@ -113,29 +119,31 @@ class StageRun {
   }
 
   void record(const Event& event) {
-    std::visit([&](const auto& value) { run_.recorder.record_from_stage(value, index_); }, event);
+    std::visit([&](const auto& value) { run_.take(value); }, event);
   }
 
   void tick(Seconds longest) {
-    const int monitor = run_.monitor && run_.monitor_open ? run_.monitor->socket() : -1;
-    readable(std::array{run_.signals.file(), channel_.first.get(), monitor},
-             crew_.still_starting() ? Seconds{} : std::min(kTick, longest));
+    std::vector<int> files = run_.monitors->sockets();
+    files.insert(files.end(), {run_.signals.file(), channel_.first.get()});
+    readable(files, crew_.still_starting() ? Seconds{} : std::min(kTick, longest));
     keep_time();
     if (const auto signal = run_.signals.take_interrupt()) {
       run_.interrupted = true;
       run_.stop(fmt::format("interrupted by {} in stage '{}', after {} of its {}", signal_name(*signal), stage_.name,
                             format_duration(board_.now()), format_duration(stage_.duration)));
     }
-    static_cast<void>(run_.drain(channel_.first.get(), index_, kEventsPerTick));
-    if (monitor >= 0) {
-      run_.monitor_open = run_.drain(monitor, index_, kEventsPerTick);
-    }
+    run_.drain(channel_.first.get(), kEventsPerTick);
+    run_.monitors->drain();
     crew_.tend(awake_);
     coverage_.update();
     if (awake_ >= next_beat_) {
       beat(false);
     }
-    if (run_.options.stop_on_error && run_.recorder.error_count() > 0) {
+    if (run_.options.show_progress && awake_ >= next_show_) {
+      next_show_ = awake_ + kRedraw;
+      run_.options.show_progress(run_.recorder.analysis(), progress());
+    }
+    if (run_.options.stop_on_error && run_.recorder.analysis().error_count() > 0) {
       run_.stop("stopped at the first error (--stop-on-error)");
     }
     run_.cut_short = run_.recorder.journal_failed() || run_.cut_short;
@@ -153,13 +161,16 @@ class StageRun {
     awake_ += gap > kPause ? kTick : gap;
   }
 
+  [[nodiscard]] Progress progress(bool complete = false) const {
+    Progress now = coverage_.progress();
+    now.stage = index_;
+    now.complete = complete;
+    return now;
+  }
+
   void beat(bool complete) {
     next_beat_ = awake_ + kHeartbeat;
-    Progress progress = coverage_.progress();
-    progress.stage = index_;
-    progress.complete = complete;
-    run_.recorder.record_progress(progress);
-    run_.options.show_progress(progress, run_.recorder.error_count());
+    run_.recorder.record_progress(progress(complete));
   }
 
   Run& run_;
@@ -174,27 +185,32 @@ class StageRun {
   Seconds last_tick_ = monotonic_now();
   Seconds last_cpu_time_{};
   Seconds next_beat_{};
+  Seconds next_show_{};
 };
 
-void start_monitor(Run& run) {
-  std::vector<std::string> arguments;
-  for (const Stage& stage : run.start.plan.stages) {
-    for (const GpuId& gpu : stage.gpus) {
-      if (!contains(arguments, gpu.uuid)) {
-        arguments.insert(arguments.end(), {std::to_string(gpu.index), gpu.uuid, gpu.pci_address});
-      }
+std::vector<GpuId> gpus_in_use(const RunStart& start) {
+  std::vector<GpuId> gpus;
+  for (const Gpu& gpu : start.machine.gpu.gpus) {
+    const Plan& plan = start.plan;
+    if ((plan.experiment && contains(plan.experiment->gpus, gpu.id.index)) ||
+        std::ranges::any_of(plan.stages, [&](const Stage& stage) { return contains(stage.gpus, gpu.id); })) {
+      gpus.push_back(gpu.id);
     }
   }
-  if (!arguments.empty()) {
-    run.monitor.emplace("gpu-monitor", arguments);
-  }
+  return gpus;
 }
 
-void stop_monitor(Run& run, int stage) {
-  const auto take = [&](std::string_view message) { run.take(message, stage); };
-  if (run.monitor && (!run.monitor_open || !run.monitor->collect(run.interrupted ? 300ms : 5s, take))) {
-    run.recorder.record(NotTested{"gpu telemetry, for part of the run", "NVML stopped answering"});
+std::optional<Stage> next_stage(Run& run, std::size_t index) {
+  if (index < run.start.plan.stages.size()) {
+    return run.start.plan.stages[index];
   }
+  auto trial = run.options.next_trial ? run.options.next_trial(run.recorder.analysis().report()) : std::nullopt;
+  if (trial) {
+    run.recorder.record(
+        Trial{.time = unix_now(), .boot_id = read_identity(SystemRoot::from_environment()).boot_id, .stage = *trial});
+    run.recorder.flush();  // a reset must count against this trial
+  }
+  return trial;
 }
 
 // Hours may have passed since the plan was made. The plan's own margin absorbs small changes.
@@ -208,25 +224,32 @@ void require_memory(const Stage& stage) {
 
 }  // namespace
 
-Report run_plan(const RunStart& start, const RunOptions& options) {
-  Fd journal = create_journal(options.folder);
+Report run_plan(const RunStart& start, Fd journal, const RunOptions& options) {
+  setenv("OMP_NUM_THREADS", "1", 1);  // NOLINT(concurrency-mt-unsafe): for oneDNN in the workers; no thread runs yet
+
   const Signals signals;
   const Guardian guardian(journal.get(), options.folder);
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // a crashed worker's children are reaped here, even where init does not
-  Recorder recorder(std::move(journal));
-  recorder.record(start);
+  Recorder recorder(std::move(journal), options.earlier.value_or(Analysis{}));
+  if (!options.earlier) {
+    recorder.record(start);
+  }
   Run run{.start = start, .options = options, .signals = signals, .recorder = recorder, .scratch = guardian.scratch()};
-  int stage = 0;
   try {
-    start_monitor(run);
-    for (; stage < std::ssize(start.plan.stages) && !run.cut_short; ++stage) {
-      require_memory(start.plan.stages[stage]);
-      StageRun(run, stage).run();
+    run.monitors.emplace(gpus_in_use(start), [&](const Record& record) { run.take(record); });
+    int index = options.earlier ? static_cast<int>(start.plan.stages.size()) : 0;
+    for (std::optional<Stage> stage; !run.cut_short && (stage = next_stage(run, index)); ++index) {
+      require_memory(*stage);
+      run.stage = index;
+      StageRun(run, index, *stage).run();
     }
   } catch (const Obstacle& obstacle) {
     run.stop(obstacle.what());
   }
-  stop_monitor(run, std::max(0, stage - 1));
+  run.cut_short = true;  // nothing is left to stop
+  if (run.monitors) {
+    run.monitors->finish(run.interrupted ? 300ms : 5s);
+  }
   return recorder.close();
 }
 

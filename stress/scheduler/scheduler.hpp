@@ -2,17 +2,23 @@
 
 #include <functional>
 
-#include "reports/analysis/report.hpp"
+#include "common/files.hpp"
+#include "common/handles.hpp"
+#include "reports/analysis/analysis.hpp"
 
 namespace rigcheck {
 
 struct RunOptions {
-  Path folder;
+  Path folder;  // scratch files go into a folder inside it
   bool stop_on_error = false;
-  std::function<void(const Progress&, std::uint64_t errors)> show_progress;  // must not block
+  bool ignore_temperature = false;
+  std::function<void(const Analysis&, const Progress&)> show_progress;  // must not block
+  // Asked for more stages once the plan's have run.
+  std::function<std::optional<Stage>(const Report&)> next_trial;
+  std::optional<Analysis> earlier;  // what the journal holds already, if the run is being resumed
 };
 
-// Runs the plan and journals it in the folder. Throws InputError or Obstacle only before anything has run.
-Report run_plan(const RunStart& start, const RunOptions& options);
+// Runs the plan and journals it. Throws Obstacle only before anything has run.
+Report run_plan(const RunStart& start, Fd journal, const RunOptions& options);
 
 }  // namespace rigcheck

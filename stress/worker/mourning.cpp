@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 
@@ -90,6 +92,7 @@ Fault placed(Fault fault, const Board& board, int task) {
   const Assignment& assignment = board.assignment();
   const Task& worker = assignment.stage.tasks[task];
   fault.time = unix_now();
+  fault.stage_time = board.now();
   fault.worker = task;
   fault.workload = worker.kind;
   fault.test = worker.tests[board.slot(task).test % worker.tests.size()];

@@ -5,10 +5,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "common/errors.hpp"
 #include "stress/worker/load_gate.hpp"
+#include "stress/worker/planter.hpp"
 
 namespace rigcheck {
 namespace {
@@ -60,9 +62,7 @@ class Rotation {
     } catch (const Unsupported& lack) {
       const Task& task = context_.task();
       slot_.counters.at(index).unsupported = true;
-      context_.send(NotTested{fmt::format("{}{} {}", name_of(task.kind),
-                                          task.gpu ? fmt::format(" {}", task.gpu->index) : "", entry.info.name),
-                              lack.what()});
+      context_.send(NotTested{test_name(task.kind, task.gpu, entry.info.name), lack.what()});
     }
     context_.beat();
   }
@@ -133,7 +133,8 @@ void run_tests(WorkerContext& context, std::span<const TestEntry> table) {
 void worker_main(int board_file, int task) {
   become_expendable();
   const Board board{Fd(board_file)};
-  WorkerContext context(board, task, Hwloc::for_binding());
+  WorkerContext context(board, task, Hwloc::for_binding(),
+                        board.assignment().stage.settings.plant_faults ? fault_planter(board, task) : nullptr);
   context.run_as_process(board.assignment().scheduler, [&] { run_tests(context, test_table()); });
 }
 

@@ -84,10 +84,7 @@ class CardCheck {
   void compare(const char* test, const char* unit, const std::function<double()>& unchecked = {}, double target = 0) {
     try {
       const double peer = unchecked ? unchecked() : 0;
-      Region last;
-      rig_.plant("card memory", [&](std::span<std::byte> memory) { last = region_of(memory); }, 0, INT32_MAX);
       const auto workload = rig_.make(test);
-      rig_.plant("", {});
       const double ours = rate([&] {
         const Work work = rig_.run(*workload, 1);
         return work.flops + static_cast<double>(work.bytes);
@@ -98,26 +95,26 @@ class CardCheck {
                      ? fmt::format("{} | {:.1f}% | {:.0f}%", format_scaled(peer, unit), 100 * ours / peer, 100 * target)
                      : " | |");
       expect(rig_.faults().size() == seen_, fmt::format("{} gave a false error", test));
-      if (std::string_view(test) != "transfer") {  // which writes its memory afresh for every trip
-        plant_in(last, *workload, test);
-      }
+      plant_in(*workload, test);
     } catch (const Unsupported& lack) {
       fmt::print("| {} | not tested: {} | | | |\n", test, lack.what());
     }
   }
 
-  // A test's last allocation holds a pattern or an operand.
-  void plant_in(Region region, Workload& workload, const char* test) {
-    constexpr std::uint64_t kBit = 0x40;
-    const std::uint64_t address = region.start + round_down(region.size / 3, 8);
-    word_.front() = card_.read_word(address) ^ (kBit << (std::string_view(test).ends_with("32") ? 16U : 0U));
-    card_.time([&] { card_.copy(region_of(std::as_bytes(word_)), address); });
-    rig_.run(workload, 12);
+  // A product's checksum cannot say which word was wrong.
+  void plant_in(Workload& workload, const char* test) {
+    Hex address;
+    rig_.plant("card", [&](std::span<std::byte> data) {
+      FlipBits& order = view_as<FlipBits>(data).front();
+      order.mask = 1;
+      address = Hex{order.address};
+    });
+    rig_.run(workload, 3);
     workload.finish();
     const auto faults = rig_.faults();
-    expect(faults.size() == seen_ + 1 && faults.back().device_address == Hex{address} &&
-               faults.back().actual == Hex{word_.front()},
-           fmt::format("{} did not place the bit that was flipped at {:#x}", test, address));
+    expect(faults.size() == seen_ + 1 && faults.back().gpu == card_.id() &&
+               faults.back().device_address.value_or(address) == address,
+           fmt::format("{} did not place the bit that was flipped at {:#x}", test, address.value));
   }
 
   void expect(bool fine, const std::string& complaint) {
@@ -131,7 +128,7 @@ class CardCheck {
   Rig rig_;
   Card& card_;
   Seconds each_;
-  std::span<std::uint64_t> word_ = view_as<std::uint64_t>(card_.allocate_pinned(8));
+
   std::size_t seen_ = 0;
   bool sound_ = true;
 };

@@ -4,7 +4,6 @@
 set -u
 kit=$(dirname "$(readlink -f "$0")")
 out=${1:-$(mktemp -d)}
-export LD_LIBRARY_PATH=$kit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 if [[ -z ${RIGCHECK_CUBLASLT:-} ]]; then
   found=$(python3 -c 'import glob, nvidia; print(*glob.glob(list(nvidia.__path__)[0] + "/*/lib/libcublasLt.so.*")[:1])' 2>/dev/null)
   [[ -n $found ]] && export RIGCHECK_CUBLASLT=$found
@@ -15,9 +14,10 @@ check() {
   echo "== $*"
   "$@" || status=1
 }
-check "$kit/card_check" "${EACH:-5s}"
-check "$kit/rigcheck" run quick --duration "${RUN:-30s}" --memory 1GiB --out "$out/quick"
-check "$kit/rigcheck" run transients --duration "${RUN:-30s}" --memory 1GiB --out "$out/transients"
-check env RIGCHECK_CUBLASLT=none "$kit/rigcheck" run --only gpu --duration "${RUN:-10s}" --out "$out/driver-only"
+check "$kit/bin/card_check" "${EACH:-4s}"
+check "$kit/bin/rigcheck" selftest
+check "$kit/bin/rigcheck" run quick --duration "${RUN:-30s}" --memory 1GiB --out "$out/quick"
+check "$kit/bin/rigcheck" run transients --duration "${RUN:-30s}" --memory 1GiB --out "$out/transients"
+check env RIGCHECK_CUBLASLT=none "$kit/bin/rigcheck" run --only gpu --duration "${RUN:-10s}" --out "$out/driver-only"
 echo "== $([[ $status == 0 ]] && echo "All passed" || echo FAILED); the runs are in $out"
 exit "$status"

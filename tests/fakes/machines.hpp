@@ -16,8 +16,7 @@ struct Layout {
 inline Machine make_machine(const Layout& layout) {
   const int cores = layout.nodes * layout.cores;
   Machine machine{
-      .host = "rig",
-      .boot_id = "first",
+      .identity = {.host = "rig", .boot_id = "first"},
       .topology = {.packages = layout.nodes, .numa_nodes = layout.nodes, .cores = cores, .pus = cores * layout.threads},
       .memory = {.total_bytes = layout.nodes * layout.memory, .available_bytes = layout.nodes * layout.memory}};
   for (int id = 0; id < cores * layout.threads; ++id) {

@@ -1,6 +1,6 @@
 // A libnvidia-ml.so.1. Card N is at 60 + N degrees, and only cards of capability 90 have ECC, with old errors counted.
 //
-// Faults: ecc, row-remapped, replays, lost, nvml-stalls, and xid, with its number in FAKE_XID.
+// Faults: ecc, row-remapped, replays, lost, hot, nvml-stalls, and xid, with its number in FAKE_XID.
 #include <unistd.h>
 
 #include <array>
@@ -66,6 +66,9 @@ Enum nvmlDeviceGetTemperature(Device device, Enum, unsigned* value) {
   return give(device, value, 60 + card);
 }
 
+Enum nvmlDeviceGetTemperatureThreshold(Device device, Enum, unsigned* value) {
+  return give(device, value, fake::text("FAKE_FAULT") == "hot" ? 61 : 95);
+}
 Enum nvmlDeviceGetClockInfo(Device device, Enum clock, unsigned* value) {
   return give(device, value, clock == kSmClock ? 1800 : 9500);
 }

@@ -3,12 +3,12 @@
 #include <mutex>
 #include <thread>
 
+#include "common/errors.hpp"
 #include "common/socket.hpp"
 #include "configs/plan.hpp"
 #include "probes/machine.hpp"
 #include "reports/journal/records.hpp"
 #include "stress/worker/worker_context.hpp"
-#include "common/errors.hpp"
 
 namespace rigcheck {
 

@@ -77,11 +77,12 @@ TEST(Nvml, OurDeclarationsAreThoseOfItsHeader) {
   RIGCHECK_NVML_FUNCTIONS(RIGCHECK_COMPARE)
   static_assert(sizeof(EventData) == sizeof(nvmlEventData_t) &&
                 offsetof(EventData, data) == offsetof(nvmlEventData_t, eventData));
-  EXPECT_EQ((std::vector<Wide>{kSuccess, kGpuIsLost, kCoreSensor, kSmClock, kMemoryClock, kCorrected, kUncorrected,
-                               kSinceDriverLoad, kXidEvent}),
-            (std::vector<Wide>{NVML_SUCCESS, NVML_ERROR_GPU_IS_LOST, NVML_TEMPERATURE_GPU, NVML_CLOCK_SM,
-                               NVML_CLOCK_MEM, NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
-                               NVML_VOLATILE_ECC, nvmlEventTypeXidCriticalError}));
+  EXPECT_EQ((std::vector<Wide>{kSuccess, kGpuIsLost, kCoreSensor, kSlowdown, kSmClock, kMemoryClock, kCorrected,
+                               kUncorrected, kSinceDriverLoad, kXidEvent}),
+            (std::vector<Wide>{NVML_SUCCESS, NVML_ERROR_GPU_IS_LOST, NVML_TEMPERATURE_GPU,
+                               NVML_TEMPERATURE_THRESHOLD_SLOWDOWN, NVML_CLOCK_SM, NVML_CLOCK_MEM,
+                               NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC,
+                               nvmlEventTypeXidCriticalError}));
 }
 #else
 TEST(Nvml, OurDeclarationsAreThoseOfItsHeader) { GTEST_SKIP() << "nvml.h is not installed"; }

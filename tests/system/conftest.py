@@ -47,10 +47,10 @@ def rigcheck(*arguments, env=None, **options):
 class Job:
     """A `rigcheck run` in the background."""
 
-    def __init__(self, out, arguments, env=None, prefix=(), program=RIGCHECK, **options):
+    def __init__(self, out, arguments, env=None, prefix=(), program=RIGCHECK, command="run", **options):
         self.out = out
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        command = [*prefix, program, "run", "--json", "--out", out, *arguments]
+        command = [*prefix, program, command, "--json", "--out", out, *arguments]
         self.process = subprocess.Popen(list(map(str, command)), text=True, errors="replace", start_new_session=True,
                                         env=os.environ | (NO_GPU if env is None else env), **options)
         self.pid = self.process.pid

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import BAD_INPUT, BUILD, FAIL, INCONCLUSIVE, PASS, not_tested, rates
+from conftest import BAD_INPUT, BUILD, FAIL, INCONCLUSIVE, PASS, not_tested, rates, rigcheck
 
 FAKES = BUILD / "tests/fakes"
 pytestmark = pytest.mark.skipif(not (FAKES / "libcuda.so.1").exists(), reason="built without CUDA")
@@ -47,7 +47,7 @@ def test_mixed_healthy_cards_pass_with_telemetry(gpu):
     assert all(tests[name]["verified_bytes"] > 0 for name in ("transfer", "peer", "vram"))
     assert {what for what in not_tested(report) if "gemm" in what} == {"gpu 1 gemm-bf16", "gpu 1 gemm-tf32", "gpu 1 gemm-fp8"}
     assert "gpu 1 ECC counters" in not_tested(report)
-    card = report["gpu_telemetry"][1]
+    card = report["telemetry"][-1]
     assert (card["gpu"], card["temperature_c"]["max"], card["power_w"]["max"], card["clock_reasons"]) == (SECOND, 61, 315, ["power cap"])
 
 
@@ -96,14 +96,12 @@ def test_cublaslt_is_found_in_the_active_environment_unless_others_can_write_it(
     ("gemm-bf16", "sticky", "(719)"),
     ("vram", "hang", "has not finished"),
 ])
-@pytest.mark.parametrize("after", [40, 41])  # one for each mode of a product
-def test_a_fault_is_laid_on_its_card(fault, test, name, detail, after):
-    if after == 41 and not name.startswith("product"):
-        pytest.skip("the mode does not matter")
-    errors, _ = fault(test, name, after)
-    assert errors[0]["gpu"] == SECOND
-    assert (errors[0]["test"], errors[0]["cpu"]) == (test, None)
-    assert detail in errors[0]["detail"]
+def test_a_fault_is_laid_on_its_card(fault, test, name, detail):
+    for after in (40, 41) if name.startswith("product") else (40,):  # one for each mode of a product
+        errors, _ = fault(test, name, after)
+        assert errors[0]["gpu"] == SECOND
+        assert (errors[0]["test"], errors[0]["cpu"]) == (test, None)
+        assert detail in errors[0]["detail"]
 
 
 def test_a_wrong_gradient_names_its_pass(fault):
@@ -197,6 +195,16 @@ def test_the_choice_of_cards_is_honoured(gpu):
     assert gpu("vram", CUDA_VISIBLE_DEVICES="1", **bad_second).ends(FAIL)["errors"][0]["gpu"] == SECOND | {"index": 0}
     gpu("vram", "--gpus", "2").ends(BAD_INPUT, "there is no GPU 2")
     assert "exclusive" in not_tested(gpu(["peer", "vram"], FAKE_COMPUTE_MODE=3).ends(PASS))["gpu 0 peer"]
+
+
+def test_a_card_at_its_slowdown_temperature_stops_the_load(gpu):
+    gpu("vram", duration="1m", shape={"pulses": {"duty": "5%"}}, FAKE_FAULT="hot").ends(INCONCLUSIVE, "GPU 1 is at 61 C")
+
+
+def test_selftest_plants_faults_on_the_cards():
+    result = rigcheck("selftest", env=fakes())
+    assert result.returncode == 0, result.stdout
+    assert len(re.findall(r"gpu \d \S+ +planted fault caught", result.stdout)) == 22
 
 
 def test_the_check_for_real_cards_runs():

@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "common/json.hpp"
 #include "reports/journal/reader.hpp"
+#include "reports/render/json.hpp"
 #include "reports/render/text.hpp"
 #include "tests/fakes/machines.hpp"
 #include "tests/fakes/rig.hpp"
@@ -62,7 +64,7 @@ TEST(Report, CountsEveryErrorAndListsTheFirstThousand) {
   records.emplace_back(Progress{.unlisted_errors = {{"memory", 1'000'000}}});
   const Report report = analyse(records);
   EXPECT_EQ(report.error_count, 1'001'500);
-  EXPECT_EQ(report.errors.size(), 1000);
+  EXPECT_EQ(Json::parse(report_json(report))["errors"].size(), 1000);
   EXPECT_EQ(report.tallies.by_cpu.at(3), 1500);
 }
 

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "common/errors.hpp"
 #include "configs/profile_loader.hpp"
 #include "stress/catalog.hpp"
-#include "common/errors.hpp"
 
 namespace rigcheck {
 namespace {

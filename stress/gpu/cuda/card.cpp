@@ -84,7 +84,7 @@ std::optional<Region> Card::try_allocate(Bytes size) {
     return {};
   }
   check(result, "allocate memory on the card");
-  context_.hand_off("card memory", {at<std::byte>(start), size});
+
   return Region{start, size};
 }
 

@@ -18,11 +18,6 @@ namespace {
 
 constexpr int kOldestVersion = 12;
 
-std::string variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 // Root must not run code that another user could have put there. In a sticky folder nobody can replace root's files.
 bool safe_to_load(const Path& file) {
   std::error_code missing;
@@ -53,7 +48,7 @@ std::vector<std::string> candidates(int newest) {
   std::vector<std::string> system;
   for (int version = newest; version >= kOldestVersion; --version) {
     const std::string name = fmt::format("libcublasLt.so.{}", version);
-    for (const std::string& prefix : {variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")}) {
+    for (const std::string& prefix : {environment("VIRTUAL_ENV"), environment("CONDA_PREFIX")}) {
       if (!prefix.empty()) {
         add_matches(environments, fmt::format("{}/lib/python3*/site-packages/nvidia/*/lib/{}", prefix, name));
         add_matches(environments, fmt::format("{}/lib/{}", prefix, name));
@@ -61,7 +56,7 @@ std::vector<std::string> candidates(int newest) {
     }
     system.push_back(name);
     add_matches(system, "/usr/local/cuda*/lib64/" + name);
-    add_matches(system, fmt::format("{}/.local/lib/python3*/site-packages/nvidia/*/lib/{}", variable("HOME"), name));
+    add_matches(system, fmt::format("{}/.local/lib/python3*/site-packages/nvidia/*/lib/{}", environment("HOME"), name));
     add_matches(system, "/usr/local/lib/python3*/*-packages/nvidia/*/lib/" + name);
   }
   environments.insert(environments.end(), system.begin(), system.end());
@@ -71,7 +66,7 @@ std::vector<std::string> candidates(int newest) {
 }  // namespace
 
 std::optional<CublasLt> find_cublaslt(int newest) {
-  const std::string named = variable("RIGCHECK_CUBLASLT");
+  const std::string named = environment("RIGCHECK_CUBLASLT");
   if (named == "none") {
     return {};
   }

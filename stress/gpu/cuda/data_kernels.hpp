@@ -181,4 +181,16 @@ struct PublishTallies {
   }
 };
 
+// How tests plant a fault in a card's memory.
+struct FlipBits {
+  std::uint64_t mask = 0;
+  std::uint64_t address = 0;
+
+  RIGCHECK_PORTABLE void operator()(Thread thread) const {
+    if (thread.index == 0) {
+      *at<std::uint64_t>(address) ^= mask;
+    }
+  }
+};
+
 }  // namespace rigcheck

@@ -15,6 +15,15 @@ Inspector::Inspector(Card& card) : card_(card), nonces_(card.context().task().se
   }
 }
 
+// A card's memory cannot be shown, so what is handed off is an order to flip no bits in it.
+void Inspector::hand_off(Region region) {
+  FlipBits order{.address = region.start + round_down(region.size / 3, 8)};
+  card_.context().hand_off("card", std::as_writable_bytes(std::span(&order, 1)));
+  if (order.mask != 0) {
+    card_.launch(order);
+  }
+}
+
 Witness Inspector::enlist(std::uint64_t items, Judge judge) {
   const Witness witness{.tally = at<Tally>(open_.tallies.start) + open_.pending.size(), .nonce = nonces_()};
   open_.pending.push_back({.proof = witness.nonce + items, .judge = std::move(judge)});

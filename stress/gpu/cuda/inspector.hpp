@@ -19,6 +19,7 @@ class Inspector {
 
   template <class Check>
   void check(Check kernel, Judge judge) {
+    hand_off(kernel.region);
     kernel.witness = enlist(kernel.items(), std::move(judge));
     card_.launch(kernel);
   }
@@ -43,6 +44,7 @@ class Inspector {
     std::vector<Pending> pending;
   };
 
+  void hand_off(Region region);
   Witness enlist(std::uint64_t items, Judge judge);
   Work judge(Batch& batch);
 

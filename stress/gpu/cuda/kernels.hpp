@@ -5,7 +5,7 @@
 #include "stress/gpu/cuda/math_kernels.hpp"
 
 #define RIGCHECK_KERNELS(X) \
-  X(PatternTrip) X(WriteOperand) X(Checksum) X(PublishTallies) X(PlainProduct) X(Unfold) X(UpdateWeights)
+  X(PatternTrip) X(WriteOperand) X(Checksum) X(PublishTallies) X(FlipBits) X(PlainProduct) X(Unfold) X(UpdateWeights)
 
 namespace rigcheck {
 

@@ -1,18 +1,20 @@
-#include "stress/gpu/monitor.hpp"
+#include "stress/monitors/gpu_monitor.hpp"
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <map>
+#include <utility>
 
 #include "common/socket.hpp"
 #include "probes/nvml.hpp"
 #include "probes/xid.hpp"
-#include "stress/worker/worker_context.hpp"
+#include "stress/monitors/channel.hpp"
 
 namespace rigcheck {
 namespace {
 
-constexpr Seconds kPollEvery = 1s;
 constexpr int kMostXidsPerPoll = 16;
 constexpr double kMostReplaysPerMinute = 1000;  // a healthy Gen5 link has up to about 30
 
@@ -40,17 +42,18 @@ class Watch {
         report(FaultKind::kEcc, fmt::format("{}: {:.0f} new", what, more));
       }
     }
-    if (monotonic_now() > minute_began_ + 1min) {
-      minute_began_ = monotonic_now();
-      replays_ = 0;
+    if (replays_.add(growth(reading, "pcie_replays"))) {
+      report(FaultKind::kPcie,
+             fmt::format("the link repeated {:.0f} damaged packets within a minute", replays_.count()));
     }
-    const bool flooded = replays_ > kMostReplaysPerMinute;
-    replays_ += growth(reading, "pcie_replays");
-    if (!flooded && replays_ > kMostReplaysPerMinute) {
-      report(FaultKind::kPcie, fmt::format("the link repeated {:.0f} damaged packets within a minute", replays_));
-    }
+    auto values = reading.values;
+    const double limit = values["slowdown_temperature_c"];
+    heat_.observe(socket_, limit > 0 && values["temperature_c"] >= limit
+                               ? fmt::format("GPU {} is at {:.0f} C, where it slows down to protect itself", id_.index,
+                                             values["temperature_c"])
+                               : "");
     if (for_journal && !reading.values.empty()) {
-      send_event(socket_, GpuReading{.time = unix_now(), .gpu = id_, .values = reading.values});
+      send_event(socket_, Reading{.time = unix_now(), .gpu = id_, .values = reading.values});
     }
   }
 
@@ -88,8 +91,8 @@ class Watch {
   nvml::Device device_;
   int socket_;
   std::map<std::string, double> counters_;
-  Seconds minute_began_ = monotonic_now();
-  double replays_ = 0;
+  Flood replays_{kMostReplaysPerMinute};
+  HeatGuard heat_;
   bool lost_ = false;
 };
 
@@ -116,11 +119,9 @@ std::vector<Watch> start_watching(const Nvml& nvml, const std::vector<GpuId>& gp
 }
 
 void watch_until_told(const Nvml& nvml, std::vector<Watch> watches, int socket) {
-  bool last = false;
-  for (std::uint64_t poll = 0;; ++poll) {
+  poll_until_told(socket, [&](bool for_journal) {
     for (Watch& watch : watches) {
-      // The journal of a run that lasts for days must stay small.
-      watch.take(nvml.read(watch.device()), poll % (poll < 300 ? 1 : 10) == 0);
+      watch.take(nvml.read(watch.device()), for_journal);
     }
     std::optional<Nvml::Xid> xid;
     for (int count = 0; count < kMostXidsPerPoll && (xid = nvml.next_xid()); ++count) {
@@ -128,11 +129,7 @@ void watch_until_told(const Nvml& nvml, std::vector<Watch> watches, int socket) 
         watch->take_xid(xid->number);
       }
     }
-    if (last) {
-      return;
-    }
-    last = !readable(std::array{socket}, kPollEvery).empty();
-  }
+  });
 }
 
 }  // namespace
@@ -143,8 +140,7 @@ void monitor_gpus(const std::vector<GpuId>& gpus, int socket) {
     watch_until_told(nvml, start_watching(nvml, gpus, socket), socket);
   } catch (const Obstacle& obstacle) {
     send_event(socket, NotTested{"gpu telemetry", obstacle.what()});
-    while (readable(std::array{socket}, 1h).empty()) {
-    }
+    poll_until_told(socket, [](bool /*for_journal*/) {});
   }
 }
 

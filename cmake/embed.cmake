@@ -16,3 +16,17 @@ std::span<const rigcheck::BuiltinProfile> rigcheck::builtin_profiles() {
 ]])
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated/builtin_profiles.cpp)
 endfunction()
+
+# Compiles the HTML pages' template into a target, as page_template().
+function(embed_page target)
+  set(file ${PROJECT_SOURCE_DIR}/reports/render/page.html)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT generated/page.cpp @ONLY CONTENT [[
+#include <string_view>
+namespace rigcheck {
+std::string_view page_template() { return R"html(@text@)html"; }
+}
+]])
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated/page.cpp)
+endfunction()

@@ -1,0 +1,62 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <set>
+#include <thread>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "common/errors.hpp"
+#include "reports/analysis/stored_run.hpp"
+#include "reports/render/html.hpp"
+#include "reports/render/json.hpp"
+#include "reports/render/text.hpp"
+
+namespace rigcheck {
+namespace {
+
+std::vector<RunSummary> read_all(const std::vector<std::string>& folders) {
+  std::set<Path> distinct;
+  for (const std::string& folder : folders) {
+    if (!distinct.insert(std::filesystem::weakly_canonical(Path(folder) / "")).second) {
+      throw InputError(folder + " is named twice, and would count twice");
+    }
+  }
+  std::vector<std::optional<RunSummary>> read(folders.size());
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> readers(std::clamp(std::thread::hardware_concurrency(), 1U, 16U));
+  for (auto& reader : readers) {
+    reader = std::async([&] {
+      for (std::size_t index = 0; (index = next++) < folders.size();) {
+        read[index].emplace(folders[index],
+                            read_and_settle_run(folders[index], SystemRoot::from_environment()).report());
+      }
+    });
+  }
+  std::ranges::for_each(readers, &std::future<void>::get);
+  std::vector<RunSummary> runs;
+  std::ranges::transform(read, std::back_inserter(runs), [](auto& run) { return std::move(*run); });
+  return runs;
+}
+
+}  // namespace
+
+Action define_compare(CLI::App& command) {
+  const auto folders = std::make_shared<std::vector<std::string>>();
+  command.add_option("folders", *folders, "The runs' folders")->required()->type_name("DIR");
+  const CLI::Option* format = command.add_option("--format", "How to print it")
+                                  ->check(CLI::IsMember({"text", "json", "html"}))
+                                  ->default_str("text");
+  return [folders, format](bool json) {
+    const Comparison comparison = compare_runs(read_all(*folders));
+    if (json || format->as<std::string>() != "text") {
+      print(json || format->as<std::string>() == "json" ? comparison_json(comparison) : comparison_html(comparison));
+    } else {
+      print_text(comparison_text(comparison));
+    }
+    return 0;
+  };
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "reports/analysis/report.hpp"
+
+namespace rigcheck {
+
+// `telemetry` shows the GPUs' links under load; at idle they slow down by design.
+std::vector<Advisory> advise(const Machine& machine, std::span<const Telemetry> telemetry = {});
+
+// "the RAM runs at 2133 MT/s and is rated 3200", or as much of that as is known.
+std::string ram_speed_text(const Machine& machine);
+
+}  // namespace rigcheck

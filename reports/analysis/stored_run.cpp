@@ -1,0 +1,148 @@
+#include "reports/analysis/stored_run.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+#include "common/errors.hpp"
+#include "common/text.hpp"
+#include "probes/kernel_log.hpp"
+#include "reports/analysis/evidence.hpp"
+#include "reports/journal/reader.hpp"
+#include "reports/journal/writer.hpp"
+#include "reports/triage/triage.hpp"
+
+namespace rigcheck {
+namespace {
+
+constexpr double kStayedUp = 120;  // seconds of life after the last heartbeat
+constexpr std::size_t kMostNeighbours = 2000;
+
+Path journal_of(const Path& path) {
+  std::error_code unreadable;
+  return std::filesystem::is_regular_file(path, unreadable) ? path : path / kJournalName;
+}
+
+// Whoever writes a journal holds a lock on it.
+bool is_abandoned(const Path& journal) {
+  const Fd file(open(journal.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  return file && flock(file.get(), LOCK_SH | LOCK_NB) == 0 && !journal_has_ended(file.get());
+}
+
+std::string load_at_the_end(const Report& report, std::size_t index) {
+  const Stage& stage = report.start.plan.stages[index];
+  const Seconds time = report.stages[index].seconds;
+  std::set<int> cpus;
+  std::set<std::string> kinds;
+  for (const Task& task : stage.tasks) {
+    cpus.insert(stage.cpu_at(task, time));
+    kinds.insert(task.kind == Kind::kLoader ? counted(loader_workers(stage), "loader worker") : name_of(task.kind));
+  }
+  return fmt::format(" {} into stage '{}', under {} load ({}) on CPUs {}", format_duration(time), stage.name,
+                     name_of(stage.shape.kind), fmt::join(kinds, ", "), format_id_list({cpus.begin(), cpus.end()}));
+}
+
+Fault reset_fault(const Report& report) {
+  Fault fault{.kind = FaultKind::kReset, .step = "journal", .detail = "the machine went down", .time = report.end_time};
+  const auto last = std::ranges::max_element(report.stages, {}, &Progress::time);
+  if (last != report.stages.end()) {
+    // A trial is on record before its first heartbeat.
+    fault.stage = report.start.plan.experiment ? std::ssize(report.stages) - 1 : last - report.stages.begin();
+    fault.detail += load_at_the_end(report, *fault.stage);
+  }
+  if (const std::string readings = last_readings(report); !readings.empty()) {
+    fault.detail += "; last readings: " + readings;
+  }
+  return fault;
+}
+
+// A machine check that took the machine down is logged by the next boot, so this one's log counts too.
+std::vector<Record> reset_records(const Report& report, const SystemRoot& root) {
+  Triage triage;
+  const auto feed = [&](std::string_view text) { triage.feed(text); };
+  triage.begin("the log of the boot that went down");
+  const bool has_log = read_boot_log(report.start.machine.identity.boot_id, feed, report.start.time);
+  triage.begin("pstore");
+  read_pstore(root, report.start.time, feed);
+  triage.begin("the log of this boot");
+  KernelLog(root, KernelLog::From::kBoot).read(feed);
+  const TriageResult finding = triage.finish();
+
+  Fault fault = reset_fault(report);
+  fault.component = finding.cause == Cause::kHardware ? finding.component : "";
+  std::vector<Record> records{fault};
+  for (const Quote& quote : finding.evidence) {
+    records.emplace_back(Note{fmt::format("{}: {}", quote.source, quote.meaning), 1, quote.text});
+  }
+  if (!has_log) {
+    records.emplace_back(
+        NotTested{"the kernel's last words", "systemd's journal has no log of that boot, or reading it needs root"});
+  }
+  return records;
+}
+
+}  // namespace
+
+Analysis read_run(const Path& path) {
+  Analysis analysis;
+  read_journal(journal_of(path), [&](const Record& record) { analysis.add(record); });
+  return analysis;
+}
+
+Analysis read_and_settle_run(const Path& path, const SystemRoot& root) {
+  const Path journal = journal_of(path);
+  const bool abandoned = is_abandoned(journal);
+  Analysis analysis = read_run(path);
+  const Identity here = read_identity(root);
+  if (!abandoned || !here.same_machine(analysis.start().machine.identity)) {
+    return analysis;
+  }
+  const Report report = analysis.report();
+  const std::string& boot = report.start.machine.identity.boot_id;
+  std::vector<Record> records{Shortfall{"rigcheck was killed, and the machine stayed up", Stop::kAtOnce}};
+  if (boot != here.boot_id && last_sign_of_life(boot).value_or(0) < report.end_time + kStayedUp) {
+    records = reset_records(report, root);
+  }
+  records.emplace_back(RunEnd{report.end_time});
+  std::string lines;
+  for (const Record& record : records) {
+    analysis.add(record);
+    lines += encode_record(record);
+  }
+  // Where it cannot be written, the answer is the same and only has to be worked out again.
+  const Fd file(open(journal.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW));
+  if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && !journal_has_ended(file.get())) {
+    append_lines(file.get(), lines);
+  }
+  return analysis;
+}
+
+std::vector<Path> unfinished_runs_beside(const Path& folder, const SystemRoot& root) {
+  std::vector<Path> found;
+  std::error_code unreadable;
+  std::size_t seen = 0;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(folder.has_parent_path() ? folder.parent_path() : ".", unreadable)) {
+    const Path journal = entry.path() / kJournalName;
+    if (++seen > kMostNeighbours) {
+      break;
+    }
+    if (!std::filesystem::is_regular_file(journal, unreadable) || !is_abandoned(journal)) {
+      continue;
+    }
+    try {
+      if (read_identity(root).same_machine(read_start(journal).machine.identity)) {
+        found.push_back(entry.path());
+      }
+    } catch (const InputError&) {
+      continue;  // not a run after all
+    }
+  }
+  return found;
+}
+
+}  // namespace rigcheck

@@ -1,0 +1,19 @@
+// Runs as they lie in their folders.
+#pragma once
+
+#include "probes/system_root.hpp"
+#include "reports/analysis/analysis.hpp"
+
+namespace rigcheck {
+
+// `path` is a run's folder or its journal. Throws InputError.
+Analysis read_run(const Path& path);
+
+// The same, but a journal without an end gets one if this machine can tell what became of its run: a reset, if the
+// machine has booted since and nothing shows that it stayed up.
+Analysis read_and_settle_run(const Path& path, const SystemRoot& root);
+
+// Folders beside this one that hold such a journal.
+std::vector<Path> unfinished_runs_beside(const Path& folder, const SystemRoot& root);
+
+}  // namespace rigcheck

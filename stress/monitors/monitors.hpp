@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <vector>
+
+#include "reports/journal/records.hpp"
+#include "stress/scheduler/helper.hpp"
+
+namespace rigcheck {
+
+// The processes that watch the machine: one for the host and one for its GPUs, since either may stall alone.
+class Monitors {
+ public:
+  using Take = std::function<void(const Record&)>;
+
+  // It returns once the host's counters have their starting values, so that no error under load is taken for an old
+  // one.
+  Monitors(const std::vector<GpuId>& gpus, Take take);
+
+  [[nodiscard]] std::vector<int> sockets() const;
+  // Passes on what has come, without waiting.
+  void drain();
+  // Has each take a last look.
+  void finish(Seconds patience);
+
+ private:
+  struct Monitor {
+    Monitor(const char* subject, const std::string& command, const std::vector<std::string>& arguments)
+        : what(subject), helper(command, arguments) {}
+
+    const char* what;
+    Helper helper;
+    bool open = true;
+  };
+
+  void take(std::string_view message) const;
+
+  Take take_;
+  std::list<Monitor> monitors_;
+};
+
+}  // namespace rigcheck
