@@ -22,7 +22,7 @@ test_packages=(chromium libgmock-dev libgtest-dev librapidcheck-dev munge python
   python3-pytest-xdist python3-yaml slurm-client slurmctld slurmd)
 package_packages=(dpkg-dev patchelf)
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
-bench_packages=(likwid mate-backgrounds python3-torchvision stressapptest)
+bench_packages=(likwid mate-backgrounds python3-pytest python3-torchvision stressapptest)
 
 install() {
   command -v apt-get >/dev/null || return 0 # elsewhere, CMake names what is missing
@@ -40,7 +40,7 @@ install() {
 # ruff and NVIDIA's nvml.h, which Debian does not have.
 install_from_conda_forge() {
   if [[ ! -d $build_dir/tools ]] && command -v micromamba >/dev/null; then
-    micromamba create -q -y -p "$build_dir/tools" -c conda-forge ruff cuda-nvml-dev
+    micromamba create -q -y -p "$build_dir/tools" -c conda-forge ruff cuda-nvml-dev || echo "Going on without ruff and nvml.h"
   fi
   PATH=$PATH:$build_dir/tools/bin
 }

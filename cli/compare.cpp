@@ -23,20 +23,18 @@ std::vector<RunSummary> read_all(const std::vector<std::string>& folders) {
       throw InputError(folder + " is named twice, and would count twice");
     }
   }
-  std::vector<std::optional<RunSummary>> read(folders.size());
+  std::vector<RunSummary> runs(folders.size());
   std::atomic<std::size_t> next = 0;
   std::vector<std::future<void>> readers(std::clamp(std::thread::hardware_concurrency(), 1U, 16U));
   for (auto& reader : readers) {
     reader = std::async([&] {
       for (std::size_t index = 0; (index = next++) < folders.size();) {
-        read[index].emplace(folders[index],
-                            read_and_settle_run(folders[index], SystemRoot::from_environment()).report());
+        runs[index] = read_summary(folders[index], RIGCHECK_VERSION, SystemRoot::from_environment());
       }
     });
   }
   std::ranges::for_each(readers, &std::future<void>::get);
-  std::vector<RunSummary> runs;
-  std::ranges::transform(read, std::back_inserter(runs), [](auto& run) { return std::move(*run); });
+
   return runs;
 }
 

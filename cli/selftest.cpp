@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -8,7 +7,7 @@
 #include "common/json.hpp"
 #include "common/text.hpp"
 #include "configs/profile_loader.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/render/sections.hpp"
 #include "stress/catalog.hpp"
 
 namespace rigcheck {
@@ -31,40 +30,47 @@ Report run_with_planted_faults() {
   return run_plan(start, memory_file("rigcheck-selftest", 0), {.folder = std::filesystem::temp_directory_path()});
 }
 
-int selftest(bool json) {
-  const Report report = run_with_planted_faults();
-  std::map<std::string, std::string> caught;
-  for (const Fault& fault : report.errors) {
-    const auto& gpu = fault.workload
-                          ? report.start.plan.stages.at(fault.stage.value_or(0)).tasks.at(fault.worker.value_or(0)).gpu
-                          : std::nullopt;
-    caught.try_emplace(fault.workload ? test_name(*fault.workload, gpu, fault.test) : "", fault.step);
-  }
-  Json tests = Json::array();
-  std::string text;
-  std::set<std::string> seen;
-  bool sound = report.shortfalls.empty();
+// The step at which each test caught its fault, if it did.
+using Catches = std::vector<std::pair<std::string, std::optional<std::string>>>;
+
+Catches catches_of(const Report& report) {
+  Catches catches;
   for (const Stage& stage : report.start.plan.stages) {
     for (const Task& task : stage.tasks) {
       for (const std::string& test : task.tests) {
         const std::string name = test_name(task.kind, task.gpu, test);
-        if (seen.insert(name).second && std::ranges::count(report.not_tested, name, &NotTested::what) == 0) {
-          sound = sound && caught.contains(name);
-          tests.push_back({{"test", name}, {"caught", caught.contains(name)}});
-          text += fmt::format("  {:<20}{}\n", name,
-                              caught.contains(name) ? fmt::format("planted fault caught, at step '{}'", caught[name])
-                                                    : "planted fault MISSED");
+        if (std::ranges::count(catches, name, &Catches::value_type::first) +
+                std::ranges::count(report.not_tested, name, &NotTested::what) ==
+            0) {
+          catches.emplace_back(name, std::nullopt);
         }
       }
     }
   }
-  for (const NotTested& item : report.not_tested) {
-    text += seen.contains(item.what) || item.what == "gpu"
-                ? fmt::format("  {:<20}not tested: {}\n", item.what, printable(item.why))
-                : "";
+  for (const Fault& fault : report.errors) {
+    const auto& gpu = report.start.plan.stages.at(fault.stage.value_or(0)).tasks.at(fault.worker.value_or(0)).gpu;
+    const auto test = std::ranges::find(catches, test_name(fault.workload.value_or(Kind{}), gpu, fault.test),
+                                        &Catches::value_type::first);
+    if (test != catches.end() && !test->second) {
+      test->second = fault.step;
+    }
   }
-  for (const std::string& shortfall : report.shortfalls) {
-    text += fmt::format("  {}\n", printable(shortfall));
+  return catches;
+}
+
+int selftest(bool json) {
+  const Report report = run_with_planted_faults();
+  Json tests = Json::array();
+  Lines lines;
+  bool sound = report.shortfalls.empty();
+  for (const auto& [name, step] : catches_of(report)) {
+    sound = sound && step;
+    tests.push_back({{"test", name}, {"caught", step.has_value()}});
+    lines.push_back(
+        fmt::format("{:<20}planted fault {}", name, step ? fmt::format("caught, at step '{}'", *step) : "MISSED"));
+  }
+  for (const std::string& line : not_tested_lines(report)) {
+    lines.push_back("not tested: " + line);
   }
   if (json) {
     print(to_text({{"selftest", sound ? "ok" : "incomplete"},
@@ -73,8 +79,10 @@ int selftest(bool json) {
                    {"shortfalls", report.shortfalls}},
                   2));
   } else {
-    print_text(fmt::format("Self-test: {}. These faults were planted, and say nothing about this machine.\n\n{}",
-                           sound ? "every detector works" : "not every detector was shown to work", text));
+    print_text(printable_lines(
+        fmt::format("Self-test: {}. These faults were planted, and say nothing about this machine.\n\n  {}\n",
+                    sound ? "every detector works" : "not every detector was shown to work",
+                    join(lines + report.shortfalls, "\n  "))));
   }
   return sound ? 0 : static_cast<int>(Verdict::kInconclusive);
 }

@@ -41,7 +41,7 @@ add_notices() {
     echo "It holds code from these Debian packages. Their notices are in notices/, and their source is Debian's:"
     dpkg-query -W -f '${db:Status-Status} ${Package} ${Version}\n' "${packages[@]}" | sed -n 's/^installed /  /p'
   } >"$docs/copyright"
-  for package in $(awk '/^  /{print $1}' "$docs/copyright"); do
+  awk '/^  /{print $1}' "$docs/copyright" | while read -r package; do
     cp -L "/usr/share/doc/$package/copyright" "$docs/notices/$package"
   done
   cp -L /usr/share/common-licenses/{GPL-2,GPL-3,LGPL-2.1} "$docs/notices"

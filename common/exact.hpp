@@ -41,7 +41,7 @@ RIGCHECK_PORTABLE inline bool is_whole(float value) { return fabsf(value) <= 0x1
 // u'·(A·B)·r, where a(row, term) and b(term, column) give the operands. `pause` is called once for each term.
 template <class Left, class Right, class Pause>
 std::uint64_t product_checksum(std::int64_t rows, std::int64_t columns, std::int64_t terms, Left a, Right b,
-                               Pause pause) {
+                               const Pause& pause) {
   std::vector<std::uint64_t> weights(rows);
   for (std::int64_t row = 0; row < rows; ++row) {
     weights[row] = row_weight(row);

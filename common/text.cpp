@@ -93,12 +93,19 @@ std::string shortened(std::string_view text, std::size_t most) {
   return std::string(text.substr(0, end)) + "...";
 }
 
-std::string without_zeros(std::string text) {
+std::string with_line_feeds(std::string text) {
+  for (std::size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {
+    text[at] = text[at + 1] == '\n' ? '\r' : '\n';
+  }
+  return text;
+}
+
+std::string plain_text(std::string text) {
   std::erase(text, '\0');
   for (const std::string_view mark : {"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}) {
     text.erase(0, text.starts_with(mark) ? mark.size() : 0);
   }
-  return text;
+  return with_line_feeds(std::move(text));
 }
 
 std::string environment(const char* name) {

@@ -25,8 +25,11 @@ std::string printable_lines(std::string_view text);  // keeps line breaks and ta
 // At most so many bytes, cut between characters and marked if it was.
 std::string shortened(std::string_view text, std::size_t most);
 
-// Plain text that was saved as UTF-16 is the same without its zero bytes and byte-order mark.
-std::string without_zeros(std::string text);
+// With a line feed for each carriage return that stands alone.
+std::string with_line_feeds(std::string text);
+
+// A command's output, however it was saved: also without a byte-order mark, and the zero bytes of UTF-16.
+std::string plain_text(std::string text);
 
 // A variable's value, or nothing.
 std::string environment(const char* name);

@@ -22,6 +22,9 @@ std::string syntax_problem(const YAML::Exception& error, std::string_view text) 
   const auto lines = split(text, '\n');
   const auto line = static_cast<std::size_t>(error.mark.line);
   const bool tabs = line < lines.size() && lines[line].substr(0, lines[line].find_first_not_of(" \t")).ends_with('\t');
+  if (text.find("\xc2\xa0") != std::string_view::npos && !tabs) {
+    return "not valid YAML, perhaps because of a no-break space from a web page; retype the spaces";
+  }
   return tabs ? "YAML is indented with spaces, and this line has a tab" : "not valid YAML: " + printable(error.msg);
 }
 
@@ -30,7 +33,7 @@ std::string syntax_problem(const YAML::Exception& error, std::string_view text) 
 YamlValue YamlValue::parse(const std::string& text, const std::string& file) {
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(text);
+    documents = YAML::LoadAll(text.find('\n') == std::string::npos ? with_line_feeds(text) : text);
   } catch (const YAML::DeepRecursion& error) {
     YamlValue({}, file, "", error.mark.line).refuse("nested too deeply");
   } catch (const YAML::Exception& error) {

@@ -36,7 +36,8 @@ std::optional<int> generation(const Dimm& dimm) {
 bool is_halved(const Dimm& dimm, int mts) {
   const auto twice_is = [&](std::optional<int> other) { return other && std::abs((2 * mts) - *other) <= 3; };
   const int slowest_usual = dimm.generation == 5 ? 3200 : 2133;
-  if (dimm.generation == 4 && mts < 1600 && !(dimm.ecc == true && mts / 2 == 1333 / 2)) {
+  const bool full_server = dimm.ecc == true && nominal_speed(mts) == 1333;  // three modules on a channel
+  if (dimm.generation == 4 && mts < 1600 && !full_server) {
     return true;
   }
   return mts < slowest_usual &&

@@ -97,7 +97,7 @@ Firmware read_firmware_dump(const Path& file) {
   const std::string dump = read_input(file, 16_MiB);
   try {
     Firmware firmware = dump.starts_with("_SM") || dump.starts_with("_DMI_") ? parse_smbios_table(table_in_dump(dump))
-                                                                             : parse_dmidecode(without_zeros(dump));
+                                                                             : parse_dmidecode(plain_text(dump));
     interpret(firmware.dimms);
     return firmware;
   } catch (const InputError& error) {

@@ -22,7 +22,7 @@ class Index {
  public:
   Index() {
     for (std::size_t rule = log_rules().size(); rule-- > 0;) {
-      next_.at(rule + 1) = std::exchange(first_.at(hash(log_rules()[rule].needle.data())), rule + 1);
+      next_.at(rule + 1) = std::exchange(first_.at(hash(&log_rules()[rule].needle.front())), rule + 1);
     }
   }
 
@@ -61,8 +61,8 @@ void clean(std::string_view line, std::string& cleaned) {
   for (auto at = cleaned.begin(); at != cleaned.end(); ++at) {
     if (*at != '\x1b' || at + 1 == cleaned.end() || at[1] != '[') {
       *end++ = *at;
-    } else if ((at = std::find_if(at + 2, cleaned.end(), [](char byte) { return byte >= '@'; })) == cleaned.end()) {
-      break;
+    } else {
+      at = std::min(std::find_if(at + 2, cleaned.end(), [](char byte) { return byte >= '@'; }), cleaned.end() - 1);
     }
   }
   cleaned.erase(end, cleaned.end());
@@ -96,23 +96,30 @@ void LogScanner::finish(std::uint64_t next_line) {
 }
 
 void LogScanner::scan(std::string_view line) {
-  static const Index index;
-
   if (line.find('\x1b') != std::string_view::npos || line.find('\0') != std::string_view::npos) {
     clean(line, cleaned_);
     line = cleaned_;
   }
+  // What a progress bar overwrote is a line of its own.
+  for (auto end = line.find('\r'); end != std::string_view::npos; end = line.find('\r')) {
+    match(line.substr(0, end));
+    line.remove_prefix(end + 1);
+  }
+  match(line);
+}
+
+void LogScanner::match(std::string_view line) {
+  static const Index index;
   candidates_.clear();
   index.find(line, [&](std::size_t rule, std::size_t at) { candidates_.emplace_back(rule, at); });
   std::ranges::sort(candidates_);
   std::size_t refused = SIZE_MAX;
   for (const auto& [number, at] : candidates_) {
     const LogRule& rule = log_rules()[number];
-    // What a progress bar overwrote is another line.
-    const std::size_t start = std::max(line.rfind('\r', at) + 1, at - std::min(at, kOverlap));
-    const std::string_view part = line.substr(start, std::min(line.find('\r', at), at + (2 * kOverlap)) - start);
+    const std::size_t start = at - std::min(at, kOverlap);
+    const std::string_view part = line.substr(start, 3 * kOverlap);
     if (number == refused || (rule.condition != nullptr && !condition_of(rule).occurs_in(part))) {
-      refused = part.size() + 1 >= line.size() ? number : refused;
+      refused = part.size() == line.size() ? number : refused;
       continue;
     }
     if (const std::uint64_t hits = ++hits_[number];

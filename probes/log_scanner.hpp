@@ -24,6 +24,7 @@ class LogScanner {
 
  private:
   void scan(std::string_view line);
+  void match(std::string_view line);
 
   Take take_;
   std::uint64_t most_of_each_;

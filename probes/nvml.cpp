@@ -12,7 +12,7 @@ using namespace nvml;
     auto* function = library.find<Enum(__VA_ARGS__)>(#name);         \
     return function == nullptr ? ~kSuccess : function(arguments...); \
   }
-RIGCHECK_NVML_FUNCTIONS(RIGCHECK_NVML_CALL)
+RIGCHECK_NVML_FUNCTIONS(RIGCHECK_NVML_CALL)  // NOLINT(readability-identifier-naming): NVIDIA's names
 
 }  // namespace
 

@@ -22,7 +22,9 @@ namespace {
 using Access = std::unique_ptr<pci_access, decltype(&pci_cleanup)>;
 
 // libpci's own handlers print and exit.
-[[noreturn]] void refuse(char* /*format*/, ...) { throw InputError("not the output of `lspci -xxxx`, or damaged"); }
+__attribute__((noreturn)) void refuse(char* /*format*/, ...) {
+  throw InputError("not the output of `lspci -xxxx`, or damaged");
+}
 void ignore(char* /*format*/, ...) {}
 
 Access scan(unsigned method, std::string parameter, std::string value) {
@@ -112,7 +114,7 @@ std::vector<PcieLink> read_pcie(const SystemRoot& root) {
 
 std::vector<PcieLink> read_pcie_dump(const Path& file) {
   // libpci takes only bare lines that end in a newline and fit its buffer.
-  const std::string text = without_zeros(read_input(file, 64_MiB));
+  const std::string text = plain_text(read_input(file, 64_MiB));
   std::string clean;
   for (const std::string_view line : split(text, '\n')) {
     if (!trim(line).empty()) {

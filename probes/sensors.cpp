@@ -51,7 +51,7 @@ void Sensors::add_chip(const Path& chip) {
     }
     const double critical = static_cast<double>(root_.number(chip / (stem + "_crit")).value_or(0)) / 1000;
     thermometers_.push_back({.key = keys.at(driver),
-                             .label = std::string(trim(driver + ' ' + label)),
+                             .label = std::string(trim(fmt::format("{} {}", driver, label))),
                              .input = chip / file,
                              .critical = critical >= 70 ? std::optional(critical) : std::nullopt});
   }

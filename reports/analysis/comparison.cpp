@@ -69,7 +69,7 @@ std::vector<Comparison::Difference> differences_of(const Runs& runs) {
     std::set<std::string> known;  // what one run could not read is no change
     for (const RunSummary& run : runs) {
       difference.values.push_back(run.setup.at(what));
-      known.insert(run.setup.at(what));
+      known.insert(difference.values.back());
     }
     known.erase("");
     if (known.size() > 1) {

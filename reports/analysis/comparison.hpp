@@ -6,15 +6,13 @@ namespace rigcheck {
 
 // What a comparison needs of one run.
 struct RunSummary {
-  RunSummary(std::string name, const Report& report);
-
   std::string folder;
   std::string host;
-  Verdict verdict;
+  Verdict verdict = Verdict::kInconclusive;
   std::optional<int> ram_mts;
-  std::uint64_t error_count;
-  std::size_t events;  // that are independent: a stuck cell or a burst is one
-  Seconds seconds;
+  std::uint64_t error_count = 0;
+  std::size_t events = 0;  // that are independent: a stuck cell or a burst is one
+  Seconds seconds{};
   std::string suspect;
   std::map<std::string, std::string> setup;
   std::string likeness;  // runs that share it should be equally fast and hot
@@ -22,6 +20,8 @@ struct RunSummary {
   std::map<Kind, double> work;  // see main_amount
   std::map<std::string, double> measures;
 };
+
+RunSummary summarise(const Report& report);
 
 struct Comparison {
   // Runs taken together.

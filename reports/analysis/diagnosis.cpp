@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "common/text.hpp"
 #include "reports/analysis/evidence.hpp"
@@ -61,7 +62,10 @@ std::vector<std::string> diagnosis_lines(const Report& report) {
                                     ? fmt::format(", and was clean with {}", *diagnosis.max_clean_workers)
                                     : ", the fewest that were tried"));
   }
-  for (const auto& [name, arm] : diagnosis.arms) {
+  std::vector<std::pair<std::string, Diagnosis::Arm>> arms(diagnosis.arms.begin(), diagnosis.arms.end());
+  std::ranges::sort(
+      arms, [](const auto& one, const auto& other) { return strverscmp(one.first.c_str(), other.first.c_str()) < 0; });
+  for (const auto& [name, arm] : arms) {
     lines.push_back(fmt::format("  {:<42}{} of {} failed, in {}", name, arm.failed, counted(arm.trials, "trial"),
                                 format_duration(arm.seconds)));
   }

@@ -46,7 +46,7 @@ Faults first_of_bursts(const Faults& faults, Seconds gap) {
   Faults first;
   for (const Fault* fault : faults) {
     // Short gaps tell one worker's bursts apart. Over long ones, what several workers saw is one event too.
-    const auto [source, fresh] = latest.try_emplace({fault->stage, gap < 1s ? fault->worker : std::nullopt});
+    const auto [source, fresh] = latest.try_emplace({fault->stage, gap < 500ms ? fault->worker : std::nullopt});
     if (fault->time - std::exchange(source->second, fault->time) > gap.count() || fresh) {
       first.push_back(fault);
     }

@@ -21,7 +21,7 @@ const std::multimap<std::string_view, std::string_view>& steps_by_pattern() {
       {"core", kStock},
       {"core", "if that core still fails at stock settings, claim the processor's warranty with report.html"},
       {"all-cores", kStock},
-      {"crashes", "run `rigcheck diagnose`, which varies the load until the errors show a place"},
+
       {"gpu", "undo any overclock, check the card's power cables and cooling, and run `rigcheck run --only gpu`"},
       {"gpu", "move the card to another slot or machine: if the errors follow it, claim its warranty"},
       {"link", "reseat the device, try it without any riser, and set its slot one PCIe generation lower"},
@@ -94,7 +94,7 @@ void add_ram_steps(const Machine& machine, Suspect& suspect) {
   if (suspect.physical_address) {
     const Bytes size = suspect.pattern == "cell" ? kPageSize : 2 * kPageSize;
     suspect.next_steps.push_back(
-        fmt::format("as a stopgap, keep Linux off it with the boot option memmap={}K${:#x} (in /etc/default/grub, "
+        fmt::format("as a stopgap, keep Linux off it with the boot option `memmap={}K${:#x}` (in /etc/default/grub, "
                     "write the $ as \\\\\\$)",
                     size / 1_KiB, round_down(suspect.physical_address->value, size)));
   }
@@ -109,10 +109,13 @@ void add_next_steps(const Report& report, Suspect& suspect) {
     add_ram_steps(report.start.machine, suspect);
   } else if (suspect.component == "unknown") {
     suspect.evidence.push_back(ram_speed_text(report.start.machine));
+    suspect.next_steps = {
+        speed_step(report.start.machine),
+        "run `sudo rigcheck run memory` and `rigcheck run cores`, whose errors have an address or a core"};
   }
-  if (suspect.pattern == "core" && suspect.confidence == Confidence::kLow) {
+  if (suspect.confidence == Confidence::kLow && suspect.pattern != "reset" && !report.start.plan.experiment) {
     suspect.next_steps.insert(suspect.next_steps.begin(),
-                              "run `rigcheck diagnose`, which sets this core against the others");
+                              "run `rigcheck diagnose`, which varies the load until the errors show a place");
   } else if (suspect.pattern == "core") {
     suspect.next_steps.push_back(
         contains(suspect.cpus, 0)

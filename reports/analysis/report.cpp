@@ -61,6 +61,7 @@ std::string Telemetry::text(double (Series::*which)() const) const {
 
 std::string last_readings(const Report& report) {
   std::vector<std::string> parts;
+  parts.reserve(report.telemetry.size());
   for (const Telemetry& source : report.telemetry) {
     parts.push_back(source.text(&Series::last));
   }

@@ -55,31 +55,32 @@ std::map<std::string, std::string> setup_of(const Report& report) {
 
 }  // namespace
 
-RunSummary::RunSummary(std::string name, const Report& report)
-    : folder(std::move(name)),
-      host(report.start.machine.identity.host),
-      verdict(report.verdict()),
-      ram_mts(running_speed(report.start.machine.firmware.dimms)),
-      error_count(report.error_count),
-      events(std::max<std::size_t>(independent(all_errors(report), kOneBurst).size(), error_count > 0 ? 1 : 0)),
-      seconds(report.seconds()),
-      suspect(report.suspects.empty() ? "" : report.suspects.front().summary),
-      setup(setup_of(report)),
-      likeness(fmt::format("{}/{}/{}/{}", setup["processor"], setup["GPUs"], setup["profile"],
-                           report.start.plan.cpus.size())),
-      errors_by_workload(report.tallies.by_workload) {
+RunSummary summarise(const Report& report) {
+  RunSummary run{.host = report.start.machine.identity.host,
+                 .verdict = report.verdict(),
+                 .ram_mts = running_speed(report.start.machine.firmware.dimms),
+                 .error_count = report.error_count,
+                 .events = std::max<std::size_t>(independent(all_errors(report), kOneBurst).size(),
+                                                 report.error_count > 0 ? 1 : 0),
+                 .seconds = report.seconds(),
+                 .suspect = report.suspects.empty() ? "" : report.suspects.front().summary,
+                 .setup = setup_of(report),
+                 .errors_by_workload = report.tallies.by_workload};
+  run.likeness = fmt::format("{}/{}/{}/{}", run.setup["processor"], run.setup["GPUs"], run.setup["profile"],
+                             report.start.plan.cpus.size());
   for (const auto& [kind, totals] : report.workloads) {
-    work[kind] = main_amount(kind, totals.work);
-    if (work[kind] > 0 && verdict == Verdict::kPass) {
-      measures[name_of(kind) + " rate"] = work[kind] / totals.seconds.count();
+    run.work[kind] = main_amount(kind, totals.work);
+    if (run.work[kind] > 0 && run.verdict == Verdict::kPass) {
+      run.measures[name_of(kind) + " rate"] = run.work[kind] / totals.seconds.count();
     }
   }
   for (const Telemetry& source : report.telemetry) {
     if (const Series* heat = report.series(source.gpu, source.gpu ? "temperature_c" : "cpu_temperature_c")) {
-      double& peak = measures[source.gpu ? "GPU temperature" : "CPU temperature"];
+      double& peak = run.measures[source.gpu ? "GPU temperature" : "CPU temperature"];
       peak = std::max(peak, heat->most());
     }
   }
+  return run;
 }
 
 }  // namespace rigcheck

@@ -12,6 +12,7 @@
 #include "common/text.hpp"
 #include "probes/kernel_log.hpp"
 #include "reports/analysis/evidence.hpp"
+#include "reports/analysis/summary_json.hpp"
 #include "reports/journal/reader.hpp"
 #include "reports/journal/writer.hpp"
 #include "reports/triage/triage.hpp"
@@ -30,7 +31,7 @@ Path journal_of(const Path& path) {
 // Whoever writes a journal holds a lock on it.
 bool is_abandoned(const Path& journal) {
   const Fd file(open(journal.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  return file && flock(file.get(), LOCK_SH | LOCK_NB) == 0 && !journal_has_ended(file.get());
+  return file && flock(file.get(), LOCK_SH | LOCK_NB) == 0 && !journal_end_time(file.get());
 }
 
 std::string load_at_the_end(const Report& report, std::size_t index) {
@@ -42,7 +43,8 @@ std::string load_at_the_end(const Report& report, std::size_t index) {
     cpus.insert(stage.cpu_at(task, time));
     kinds.insert(task.kind == Kind::kLoader ? counted(loader_workers(stage), "loader worker") : name_of(task.kind));
   }
-  return fmt::format(" {} into stage '{}', under {} load ({}) on CPUs {}", format_duration(time), stage.name,
+  return fmt::format(" {} stage '{}', under {} load ({}) on CPUs {}",
+                     time > Seconds{} ? format_duration(time) + " into" : "at the start of", stage.name,
                      name_of(stage.shape.kind), fmt::join(kinds, ", "), format_id_list({cpus.begin(), cpus.end()}));
 }
 
@@ -85,7 +87,29 @@ std::vector<Record> reset_records(const Report& report, const SystemRoot& root) 
   return records;
 }
 
+std::optional<RunSummary> stored_summary(const Path& folder, std::string_view version) {
+  const Fd journal(open((folder / kJournalName).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const Json report = Json::parse(read_file(folder / "report.json").value_or(""), nullptr, false);
+  try {
+    if (report.at("version") == version && journal_end_time(journal.get()) == report.at("end_time").get<double>()) {
+      return report.at("summary").get<RunSummary>();
+    }
+  } catch (const Json::exception&) {
+    return {};
+  }
+  return {};
+}
+
 }  // namespace
+
+RunSummary read_summary(const Path& path, std::string_view version, const SystemRoot& root) {
+  auto summary = stored_summary(path, version);
+  if (!summary) {
+    summary = summarise(read_and_settle_run(path, root).report());
+  }
+  summary->folder = path;
+  return *summary;
+}
 
 Analysis read_run(const Path& path) {
   Analysis analysis;
@@ -115,7 +139,7 @@ Analysis read_and_settle_run(const Path& path, const SystemRoot& root) {
   }
   // Where it cannot be written, the answer is the same and only has to be worked out again.
   const Fd file(open(journal.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW));
-  if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && !journal_has_ended(file.get())) {
+  if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && !journal_end_time(file.get())) {
     append_lines(file.get(), lines);
   }
   return analysis;

@@ -3,6 +3,7 @@
 
 #include "probes/system_root.hpp"
 #include "reports/analysis/analysis.hpp"
+#include "reports/analysis/comparison.hpp"
 
 namespace rigcheck {
 
@@ -12,6 +13,10 @@ Analysis read_run(const Path& path);
 // The same, but a journal without an end gets one if this machine can tell what became of its run: a reset, if the
 // machine has booted since and nothing shows that it stayed up.
 Analysis read_and_settle_run(const Path& path, const SystemRoot& root);
+
+// What a comparison needs. Days of journal take seconds to read, so it comes from report.json if that is this
+// version's report of the journal as it stands.
+RunSummary read_summary(const Path& path, std::string_view version, const SystemRoot& root);
 
 // Folders beside this one that hold such a journal.
 std::vector<Path> unfinished_runs_beside(const Path& folder, const SystemRoot& root);

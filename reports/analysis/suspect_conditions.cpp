@@ -126,7 +126,7 @@ Finding with_many_workers(const Report& report, const Faults& events) {
 }  // namespace
 
 std::vector<Suspect> suspect_conditions(const Report& report, const Faults& faults) {
-  Faults events = first_of_bursts(faults, 1s);
+  Faults events = first_of_bursts(faults, 500ms);
   take_if(events,
           [&](const Fault& fault) { return !fault.workload || fault.stage.value_or(0) >= std::ssize(report.stages); });
   std::vector<Suspect> found;

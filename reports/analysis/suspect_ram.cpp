@@ -89,17 +89,18 @@ void take_spots(const Report& report, Faults& faults, Bytes unit, std::vector<Su
     tested = std::max(tested, stage.tested_bytes);
   }
   const double share = static_cast<double>(unit) / static_cast<double>(tested);
-  const std::size_t events = first_of_bursts(faults, kBurst).size();
+  const Faults starts = first_of_bursts(faults, kBurst);
+  const std::set<const Fault*> events(starts.begin(), starts.end());
   std::set<const Fault*> explained;
   for (const auto& [cell, there] : places) {
-    const std::size_t times = first_of_bursts(there, 1ms).size();
-    const bool one_word =
-        std::ranges::all_of(there, [&](const Fault* fault) { return cell_of(*fault) == cell_of(*there.front()); });
-
-    if (times >= 2 && chance_of_at_least(times, std::max(times, events), share) / share < 1e-3) {
-      const bool mostly_one =
-          one_word || 2 * commonest(there, [](const Fault& fault) { return cell_of(fault); }).second > there.size();
-      found.push_back(spot(report, there, times, mostly_one));
+    // A word is put right when it is reported, so each report of it is news. A burst that runs along a row is not.
+    const std::size_t of_one_word = commonest(there, [](const Fault& fault) { return cell_of(fault); }).second;
+    const std::size_t times = std::max<std::size_t>(
+        of_one_word, std::ranges::count_if(there, [&](const Fault* fault) { return events.contains(fault); }));
+    const bool one_word = 2 * of_one_word > there.size();
+    if (times >= 2 && (one_word || times >= 3) &&
+        chance_of_at_least(times, std::max(times, events.size()), share) / share < 1e-3) {
+      found.push_back(spot(report, there, times, one_word));
       explained.insert(there.begin(), there.end());
     }
   }

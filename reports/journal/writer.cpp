@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "common/errors.hpp"
+#include "common/text.hpp"
 
 namespace rigcheck {
 namespace {
@@ -19,7 +20,7 @@ constexpr off_t kReserve = 128_KiB;
 off_t size_of(int file) { return lseek(file, 0, SEEK_END); }
 
 std::string tail_of(int file) {
-  std::string tail(32, '\0');
+  std::string tail(64, '\0');
   tail.resize(std::max<ssize_t>(
       0, pread(file, tail.data(), tail.size(), std::max<off_t>(0, size_of(file) - std::ssize(tail)))));
   return tail;
@@ -72,7 +73,11 @@ Fd reopen_journal(const Path& folder) {
   return file;
 }
 
-bool journal_has_ended(int file) { return tail_of(file).ends_with("\"type\":\"end\"}\n"); }
+std::optional<double> journal_end_time(int file) {
+  const std::string tail = tail_of(file);
+  const auto last = tail.ends_with('\n') ? decode_record(split(trim(tail), '\n').back()) : std::nullopt;
+  return last && std::holds_alternative<RunEnd>(*last) ? std::optional(std::get<RunEnd>(*last).time) : std::nullopt;
+}
 
 void append_lines(int file, const std::string& lines) {
   if (write_fully(file, (tail_of(file).ends_with('\n') ? "" : "\n") + lines)) {
@@ -81,7 +86,7 @@ void append_lines(int file, const std::string& lines) {
 }
 
 void close_unfinished_journal(int file, const std::string& reason) {
-  if (size_of(file) > 0 && !journal_has_ended(file)) {
+  if (size_of(file) > 0 && !journal_end_time(file)) {
     append_lines(file, encode_record(Shortfall{reason, Stop::kAtOnce}) + encode_record(RunEnd{unix_now()}));
   }
 }

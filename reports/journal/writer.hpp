@@ -18,7 +18,8 @@ Fd create_journal(const Path& folder);
 // To go on with it. Both hold a lock for as long as the file is open, which tells others that the run is alive.
 Fd reopen_journal(const Path& folder);
 
-bool journal_has_ended(int file);
+// Nothing if its last record is no end.
+std::optional<double> journal_end_time(int file);
 
 // On lines of their own, even after one that was cut off.
 void append_lines(int file, const std::string& lines);

@@ -89,7 +89,8 @@ std::string report_html(const Report& report) {
   page.add("Diagnosis", diagnosis_lines(report));
   page.add("Machine", machine_lines(report.start.machine), machine_picture(report));
   page.add("Advisories", advisory_lines(report.advisories));
-  page.add("Timeline", telemetry_lines(report), timeline_picture(report));
+  page.add("Timeline", {}, timeline_picture(report));
+  page.add("Peaks", telemetry_lines(report));
   page.add("Errors", tally_lines(report) + error_lines(report, kListed),
            bits_picture(report) + addresses_picture(report));
   page.add("Verified", {}, "", coverage(report));

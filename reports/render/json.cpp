@@ -8,6 +8,7 @@
 #include "reports/analysis/advisories.hpp"
 #include "reports/analysis/diagnosis.hpp"
 #include "reports/analysis/statistics.hpp"
+#include "reports/analysis/summary_json.hpp"
 #include "reports/render/wording.hpp"
 
 namespace rigcheck {
@@ -155,7 +156,8 @@ std::string report_json(const Report& report) {
                   {"suspects", report.suspects},
                   {"min_failing_workers", diagnosis.min_failing_workers},
                   {"max_clean_workers", diagnosis.max_clean_workers},
-                  {"diagnosis", diagnosis_lines(report)}},
+                  {"diagnosis", diagnosis_lines(report)},
+                  {"summary", summarise(report)}},
                  2);
 }
 

@@ -80,9 +80,14 @@ Lines machine_lines(const Machine& machine) {
                     memory.cgroup_limit_bytes ? ", cgroup limit " + format_bytes(*memory.cgroup_limit_bytes) : ""));
   }
   add_dimms(lines, machine.firmware);
+  std::map<std::string, std::pair<std::vector<int>, Lines>> models;
   for (const Gpu& gpu : machine.gpu.gpus) {
-    lines.push_back(fmt::format("GPU {}: {}, {}, at {}{}", gpu.id.index, gpu.name, format_bytes(gpu.memory_bytes),
-                                gpu.id.pci_address,
+    auto& [indexes, addresses] = models[fmt::format("{}, {}", gpu.name, format_bytes(gpu.memory_bytes))];
+    indexes.push_back(gpu.id.index);
+    addresses.push_back(gpu.id.pci_address);
+  }
+  for (const auto& [model, cards] : models) {
+    lines.push_back(fmt::format("GPU {}: {}, at {}{}", format_id_list(cards.first), model, join(cards.second),
                                 machine.nvidia_driver.empty() ? "" : ", driver " + machine.nvidia_driver));
   }
   if (machine.gpu.gpus.empty() && !machine.gpu.cards_on_bus.empty()) {

@@ -73,9 +73,10 @@ Lines work_lines(const Report& report) {
   }
   Lines lines;
   for (const auto& [kind, totals] : report.workloads) {
-    lines.push_back(fmt::format("{:<8}{} ({}){}", name_of(kind), describe(totals.work),
-                                describe(totals.work, totals.seconds),
-                                kind == Kind::kMemory ? " over " + format_bytes(tested) : ""));
+    lines.push_back(!totals.work.any() ? fmt::format("{:<8}nothing", name_of(kind))
+                                       : fmt::format("{:<8}{} ({}){}", name_of(kind), describe(totals.work),
+                                                     describe(totals.work, totals.seconds),
+                                                     kind == Kind::kMemory ? " over " + format_bytes(tested) : ""));
   }
   return lines;
 }

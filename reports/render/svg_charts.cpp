@@ -37,6 +37,7 @@ class Timeline {
                                            {"GPU temperature", "temperature_c", "C"},
                                            {"GPU power", "power_w", "W"}}) {
       std::vector<const Series*> curves;
+      curves.reserve(report_.telemetry.size());
       for (const Telemetry& source : report_.telemetry) {
         curves.push_back(report_.series(source.gpu, key));
       }

@@ -122,8 +122,11 @@ class Painter {
       const auto node = key.second;
       const std::uint64_t errors = count_in(report_.tallies.by_numa_node, node.value_or(-1));
       svg_.rect(x, y, width, height,
-                accused([&](const Suspect& one) { return one.component == "ram" && one.numa_node == node; }) ? "doubt"
-                                                                                                             : "panel");
+                accused([&](const Suspect& one) {
+                  return nodes.size() > 1 && one.component == "ram" && one.numa_node == node;
+                })
+                    ? "doubt"
+                    : "panel");
       svg_.text(
           x + kGap, y + 17,
           fmt::format("Package {}, {}{}", key.first, node ? fmt::format("NUMA node {}", *node) : "no memory of its own",

@@ -92,14 +92,14 @@ std::vector<Triage::Lead> Triage::weighed_leads() const {
   std::vector<Lead> leads = leads_from_crashes();
   for (const auto& [key, known] : leads_) {
     Lead& lead = leads.emplace_back(known);
-    if (lead.clue.topic == Topic::kMachineCheckNotice && throttled) {
+    // Throttling causes such notices, and is no reason to crash.
+    if ((lead.clue.topic == Topic::kMachineCheckNotice && throttled) ||
+        (lead.clue.topic == Topic::kThermal && unclear)) {
       lead.clue.weight = Weight::kWake;
     } else if (lead.clue.topic == Topic::kPcieCorrected) {
       // A link corrects an error now and then, and is none the worse.
       lead.clue.cause = lead.count >= 3 ? Cause::kHardware : Cause::kNone;
       lead.clue.weight = lead.count >= 3 ? Weight::kLikely : Weight::kWake;
-    } else if (lead.clue.topic == Topic::kThermal && unclear) {
-      lead.clue.weight = Weight::kWake;  // throttling is no reason to crash
     }
   }
   // Of equals, the more telling cause wins. RAM goes before the processor, which only reports its errors.
@@ -123,6 +123,9 @@ TriageResult Triage::finish() {
   }
   std::set<std::pair<std::string, std::uint64_t>> quoted;
   for (const Lead& lead : leads) {
+    if (lead.clue.weight == Weight::kWake && leads.front().clue.weight != Weight::kWake) {
+      break;
+    }
     for (const Quote& quote : std::span(lead.quotes).first(&lead == leads.data() ? lead.quotes.size() : 1)) {
       if (finding.evidence.size() < kMostQuotes && quoted.emplace(quote.source, quote.line).second) {
         finding.evidence.push_back(quote);

@@ -15,14 +15,12 @@ std::vector<std::byte> copy_of(std::span<const std::byte> bytes) { return {bytes
 class Repeated {
  public:
   Repeated(Context& context, std::unique_ptr<Computation> computation)
-      : context_(context), job_(std::move(computation)) {
-    establish_reference();
-  }
+      : context_(context), job_(std::move(computation)) {}
 
   Work step() {
     if (!reference_) {
       establish_reference();
-      return {};
+      return reference_ ? work_ : Work{};
     }
     const Digest result = run();
     if (result != reference_) {
@@ -110,9 +108,11 @@ class Repeater final : public Workload {
     for (auto& computation : computations) {
       jobs_.emplace_back(context, std::move(computation));
     }
+    // One is enough to show how long a step takes here. The others are proved under load, which then starts sooner.
+    step();
   }
 
-  Work step() override { return jobs_[context_.step_number() % jobs_.size()].step(); }
+  Work step() final { return jobs_[context_.step_number() % jobs_.size()].step(); }
 
  private:
   Context& context_;

@@ -73,7 +73,7 @@ class Designer {
 
   // Worker counts are compared under the shape that failed first.
   [[nodiscard]] Design mix(int workers, const std::string& pace = "") const {
-    Design design{.name = fmt::format("everything, {:>3} loader workers", workers),
+    Design design{.name = "everything with " + counted(workers, "loader worker"),
                   .workloads = {memory(), kKernels, loader(workers, pace)}};
     if (!experiment_.gpus.empty()) {
       design.workloads.emplace_back("gpu: {tests: [gemm-bf16, gemm-fp32, transfer, vram]}");

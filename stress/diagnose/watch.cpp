@@ -220,6 +220,14 @@ Watched watch_command(std::span<const std::string> command, const RunStart& star
   }
   add_outcome(triage, watched.report, *status);
   watched.finding = triage.finish();
+  // The usual advice is to add the kernel's side, which this has done if it could.
+  if (watched.finding.cause == Cause::kUndetermined) {
+    watched.finding.next_steps = {log.readable()
+                                      ? "the kernel and the monitors saw no hardware error; run it again, with `python "
+                                        "-X faulthandler`: a crash at the same place each time is software"
+                                      : "add the kernel's side, which needs root: `sudo rigcheck triage`",
+                                  watched.finding.next_steps.back()};
+  }
   return watched;
 }
 

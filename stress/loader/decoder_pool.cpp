@@ -33,7 +33,7 @@ void DecoderPool::start(std::size_t index) {
 }
 
 void DecoderPool::top_up(Worker& worker, std::size_t depth) {
-  if (Request request; worker.requests.size() < depth && !(request = source_()).empty()) {
+  if (Request request = worker.requests.size() < depth ? source_() : Request{}; !request.empty()) {
     send_packet(worker.child->socket(), std::as_bytes(std::span(request)));
     worker.requests.push_back(std::move(request));
   }

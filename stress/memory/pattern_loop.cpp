@@ -83,6 +83,13 @@ HWY_INLINE void write_group(std::uint64_t* group, const Generator& next, Vector 
   }
 }
 
+HWY_INLINE void prefetch_group(const std::uint64_t* group) {
+#pragma GCC unroll 8
+  for (std::size_t line = 0; line < kGroupWords; line += kLineWords) {
+    hwy::Prefetch(group + line);
+  }
+}
+
 // Descending is the exact reverse of ascending, so any two groups meet in both orders. Streams and groups are
 // unrolled: that gives every load a constant stride, which the hardware prefetchers follow.
 template <bool kCheck, Stores kStores, bool kDescending = false>
@@ -103,10 +110,7 @@ void loop(std::span<std::uint64_t> words, const Trip& trip, const OnMismatch& on
         const std::size_t index = kDescending ? kTileWords - kGroupWords - step : step;
         std::uint64_t* group = &words[(tile * kTileWords) + index];
         if constexpr (kCheck) {
-#pragma GCC unroll 8
-          for (std::size_t line = 0; line < kGroupWords; line += kLineWords) {
-            hwy::Prefetch(group + line + (kDescending ? -kPrefetchWords : kPrefetchWords));
-          }
+          prefetch_group(group + (kDescending ? -kPrefetchWords : kPrefetchWords));
           check_group(group, expected, expected_key, index, on_mismatch);
         }
         write_group<kStores>(group, next, next_key, index);

@@ -59,6 +59,10 @@ class HostMonitor {
 
  private:
   void take_clue(const Clue& clue) {
+    // Programs can write to this log too, under other facilities than the kernel's.
+    if (to_number<int>(split(clue.text, ',').front()) > 7) {
+      return;
+    }
     const std::string text = clue.text.substr(clue.text.find(';') + 1);
     Fault fault{
         .step = "kernel log", .detail = clue.meaning, .time = unix_now(), .cpu = clue.cpu, .component = clue.component};

@@ -68,6 +68,7 @@ struct alignas(128) Slot {
   std::array<TestCounters, kMostTests> counters;
 };
 
+// NOLINTNEXTLINE(performance-enum-size): it is a futex
 enum class Phase : std::uint32_t { kPreparing, kLoading, kFinishing };
 
 // What every worker of a stage is told. The descriptors are inherited, under the same numbers.

@@ -10,8 +10,12 @@ BATCH = 256
 
 
 def main(folder, workers, seconds):
-    steps = [transforms.RandomResizedCrop(224), transforms.RandomHorizontalFlip(), transforms.ToTensor(),
-             transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])]
+    steps = [
+        transforms.RandomResizedCrop(224),
+        transforms.RandomHorizontalFlip(),
+        transforms.ToTensor(),
+        transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
+    ]
     images = datasets.ImageFolder(folder, transforms.Compose(steps))
     # One long epoch, so that a small folder does not charge PyTorch for restarting its workers.
     sampler = torch.utils.data.RandomSampler(images, replacement=True, num_samples=10**7)

@@ -2,6 +2,7 @@
 """Measures rigcheck beside its peers. Run it through `./build.sh bench`, on a machine that is otherwise idle."""
 
 import argparse
+import importlib
 import json
 import os
 import re
@@ -16,6 +17,8 @@ from pathlib import Path
 import photographs
 
 HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent / "system"))
+simulated = importlib.import_module("simulated")
 CPUS = len(os.sched_getaffinity(0))
 TESTS = {
     "memory": ("methods", ["sweep", "stream", "copy", "chase", "retention"]),
@@ -84,12 +87,20 @@ class Bench:
             return float(re.search(r"MFlops/s:\s+([\d.]+)", text)[1]) * 1e6
 
         widest = "avx512" if "avx512f" in Path("/proc/cpuinfo").read_text() else "avx"
-        self.side_by_side("gemm-fp32, against likwid-bench's FMA peak",
-                          lambda: rate(self.run("--only", "cpu", "--duration", "5s"), "flops"),
-                          lambda: peak(f"peakflops_sp_{widest}_fma"), 1e9, "GFLOP/s")
-        self.side_by_side("gemm-fp32 under isa: avx2, against the AVX2 peak",
-                          lambda: rate(self.run_stage(isa="avx2", workloads={"cpu": {}}), "flops"),
-                          lambda: peak("peakflops_sp_avx_fma"), 1e9, "GFLOP/s")
+        self.side_by_side(
+            "gemm-fp32, against likwid-bench's FMA peak",
+            lambda: rate(self.run("--only", "cpu", "--duration", "5s"), "flops"),
+            lambda: peak(f"peakflops_sp_{widest}_fma"),
+            1e9,
+            "GFLOP/s",
+        )
+        self.side_by_side(
+            "gemm-fp32 under isa: avx2, against the AVX2 peak",
+            lambda: rate(self.run_stage(isa="avx2", workloads={"cpu": {}}), "flops"),
+            lambda: peak("peakflops_sp_avx_fma"),
+            1e9,
+            "GFLOP/s",
+        )
 
     def loader(self):
         dataset = self.options.dataset or photographs.cut(self.folder / "photographs", 1000)
@@ -98,13 +109,22 @@ class Bench:
         for workers in (CPUS, 4 * CPUS):
             arguments = ["--only", "loader", "--dataset", dataset, "--workers", workers, "--duration", "10s"]
             peer = [sys.executable, HERE / "pytorch_loader.py", dataset, workers, 10]
-            self.side_by_side(f"loader with {workers} workers, against PyTorch's DataLoader",
-                              lambda arguments=arguments: rate(self.run(*arguments), "images"),
-                              lambda peer=peer: float(output_of(*peer)), 1, "images/s")
+            self.side_by_side(
+                f"loader with {workers} workers, against PyTorch's DataLoader",
+                lambda arguments=arguments: rate(self.run(*arguments), "images"),
+                lambda peer=peer: float(output_of(*peer)),
+                1,
+                "images/s",
+            )
 
     def scheduler(self):
-        for name, arguments in (("quick", ["--memory", "4GiB"]), ("256 loader workers", ["--only", "loader", "--workers", "256"])):
-            job = subprocess.Popen(self.command("--duration", "15s", *arguments), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        for name, arguments in (
+            ("quick", ["--memory", "4GiB"]),
+            ("256 loader workers", ["--only", "loader", "--workers", "256"]),
+        ):
+            job = subprocess.Popen(
+                self.command("--duration", "15s", *arguments), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
             started, process = time.monotonic(), Path(f"/proc/{job.pid}")
             time.sleep(14)
             busy = sum(int(file.read_text().split()[0]) for file in process.glob("task/*/schedstat")) / 1e9
@@ -113,11 +133,61 @@ class Bench:
             job.wait()
             row(f"scheduler's own cost, {name}", f"{share:.2%} of a core, {peak:.0f} MiB")
 
+    def can_run(self, kernel):
+        if not hasattr(self, "lacking"):
+            self.lacking = {
+                item["what"]
+                for item in json.loads(output_of(self.options.rigcheck, "selftest", "--json"))["not_tested"]
+            }
+        return f"cpu {kernel}" not in self.lacking
+
+    def commands(self):
+        """Everything but the load, on small and large inputs."""
+
+        def timed(name, *arguments, size=0):
+            began = time.monotonic()
+            with subprocess.Popen(
+                [self.options.rigcheck, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            ):
+                pass
+            seconds = time.monotonic() - began
+            row(name, f"{seconds:.3g} s" + (f", {size / seconds / 1e6:.0f} MB/s" if size else ""))
+
+        timed("probe", "probe")
+        timed("selftest", "selftest")
+        steps = "[rank0]: Epoch: [1][ 601/5005]\tTime 0.174 ( 0.198)\tLoss 3.7591e+00\tAcc@1 23.05\n"
+        flood = "[9.1] pcieport 0000:00:03.0: PCIe Bus Error: severity=Corrected, type=Data Link Layer\n"
+        for name, line in (
+            ("training log", steps),
+            ("progress bars", "\r\x1b[32m 41%|####  | 41/100 [00:04<00:06, 9.9it/s]\x1b[0m"),
+            ("errors on every line", flood),
+        ):
+            size = (self.folder / "log").write_text(line * (400_000_000 // len(line)))
+            timed(f"triage, 400 MB of {name}", "triage", self.folder / "log", size=size)
+        start = simulated.real_start()
+        long = (
+            simulated.Simulated(start, packages=2, cores=128, gpus=8, hours=72).bad_cell().write(self.folder / "long")
+        )
+        timed(
+            f"report, 72 h on 256 CPUs and 8 GPUs, {(long / 'journal.jsonl').stat().st_size / 1e6:.0f} MB",
+            "report",
+            long / "journal.jsonl",
+        )
+        for name, hours in (("a minute", 1 / 60), ("8 hours", 8)):
+            one = simulated.Simulated(start, cores=32, gpus=1, hours=hours).write(self.folder / name / "0")
+            output_of(self.options.rigcheck, "report", one)
+            for host in range(1, 1000):
+                shutil.copytree(one, one.parent / str(host), copy_function=os.link)
+            timed(f"compare, 1,000 runs of {name}", "compare", *one.parent.iterdir())
+
     def tests(self):
         for kind, (key, names) in TESTS.items():
             for name in names:
                 size = {"size": "4GiB"} if kind == "memory" else {}
-                report = self.run_stage(workloads={kind: {key: [name], **size}})
+                if kind == "cpu" and not self.can_run(name):
+                    row(f"{kind} {name}", "not on this processor")
+                    continue
+                report = self.run_stage("3s", workloads={kind: {key: [name], **size}})
                 unit, label = ("flops", "GFLOP/s") if report["workloads"][0]["verified_flops"] else ("bytes", "GB/s")
                 row(f"{kind} {name}", f"{rate(report, unit) / 1e9:.3g} {label}")
         for pattern in PATTERNS:
@@ -128,7 +198,10 @@ class Bench:
     def edges(self):
         for kind, settings in (("cpu", {}), ("memory", {"size": "2GiB"})):
             stage = self.run_stage("20s", shape="pulses", workloads={kind: settings})["stages"][0]
-            row(f"pulse edges over 2 ms late, one {kind} worker for each CPU", f"{stage['late_edges']} of {stage['edges']}")
+            row(
+                f"pulse edges over 2 ms late, one {kind} worker for each CPU",
+                f"{stage['late_edges']} of {stage['edges']}",
+            )
 
     def inject(self, fault, arguments):
         log = self.folder / "faults.jsonl"
@@ -140,17 +213,26 @@ class Bench:
         if not self.options.inject_fault:
             row("flips", "not measured: give --inject-fault")
             return
-        faults, errors = self.inject(["memory", "--after", 8], ["--only", "memory", "--memory", "4GiB", "--duration", "35s"])
-        seen = {(error["virtual_address"], error["physical_address"], bit) for error in errors for bit in error["bits"] or []}
+        faults, errors = self.inject(
+            ["memory", "--after", 8], ["--only", "memory", "--memory", "4GiB", "--duration", "35s"]
+        )
+        seen = {
+            (error["virtual_address"], error["physical_address"], bit)
+            for error in errors
+            for bit in error["bits"] or []
+        }
         exact = sum((fault["virtual_address"], fault["physical_address"], fault["bit"]) in seen for fault in faults)
         row("memory flips reported with exact addresses and bit", f"{exact} of {len(faults)}, in {len(errors)} errors")
         faults, errors = self.inject(["register", "--cpu", 1], ["--only", "cpu", "--duration", "30s"])
         elsewhere = sum(error["cpu"] != 1 for error in errors)
-        row("register flips on CPU 1 caught", f"{len(errors) - elsewhere} of {len(faults)}, and {elsewhere} laid elsewhere")
+        row(
+            "register flips on CPU 1 caught",
+            f"{len(errors) - elsewhere} of {len(faults)}, and {elsewhere} laid elsewhere",
+        )
 
 
 def main():
-    measures = ["memory", "gemm", "loader", "scheduler", "tests", "edges", "flips"]
+    measures = ["memory", "gemm", "loader", "scheduler", "tests", "edges", "flips", "commands"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"any of {', '.join(measures)} (default: all)")
     parser.add_argument("--rigcheck", default=HERE.parents[1] / "build/rigcheck")

@@ -40,8 +40,15 @@ def alive(pid):
 
 def rigcheck(*arguments, env=None, **options):
     options.setdefault("timeout", 120)
-    return subprocess.run([RIGCHECK, *map(str, arguments)], capture_output=True, text=True, errors="replace", check=False,
-                          env=os.environ | (env or {}), **options)
+    return subprocess.run(
+        [RIGCHECK, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+        env=os.environ | (env or {}),
+        **options,
+    )
 
 
 class Job:
@@ -51,8 +58,14 @@ class Job:
         self.out = out
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         command = [*prefix, program, command, "--json", "--out", out, *arguments]
-        self.process = subprocess.Popen(list(map(str, command)), text=True, errors="replace", start_new_session=True,
-                                        env=os.environ | (NO_GPU if env is None else env), **options)
+        self.process = subprocess.Popen(
+            list(map(str, command)),
+            text=True,
+            errors="replace",
+            start_new_session=True,
+            env=os.environ | (NO_GPU if env is None else env),
+            **options,
+        )
         self.pid = self.process.pid
 
     def records(self):

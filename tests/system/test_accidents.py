@@ -34,11 +34,14 @@ def test_a_pause_is_made_up(start):
     assert time.monotonic() - began > 7.5
 
 
-@pytest.mark.parametrize(("number", "message"), [
-    (signal.SIGKILL, "killed by"),
-    (signal.SIGSEGV, "killed by SIGSEGV from outside"),
-    (signal.SIGSTOP, "stopped by a signal"),
-])
+@pytest.mark.parametrize(
+    ("number", "message"),
+    [
+        (signal.SIGKILL, "killed by"),
+        (signal.SIGSEGV, "killed by SIGSEGV from outside"),
+        (signal.SIGSTOP, "stopped by a signal"),
+    ],
+)
 def test_a_signal_sent_to_a_worker(start, number, message):
     job = start(*MEMORY, "--duration", "2s").under_load()
     os.kill(job.workers("memory")[0], number)
@@ -64,7 +67,11 @@ def cgroup():
         _, controllers, path = line.split(":", 2)
         base, limit = ("memory", "memory.limit_in_bytes") if controllers == "memory" else ("", "memory.max")
         folder = Path("/sys/fs/cgroup", base, path.lstrip("/"), f"rigcheck-test-{os.getpid()}")
-        if controllers in ("memory", "") and (folder.parent / "cgroup.procs").exists() and os.access(folder.parent, os.W_OK):
+        if (
+            controllers in ("memory", "")
+            and (folder.parent / "cgroup.procs").exists()
+            and os.access(folder.parent, os.W_OK)
+        ):
             folder.mkdir()
             if (folder / limit).exists():
                 yield ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', folder], folder / limit
@@ -86,8 +93,12 @@ def test_a_containers_limit_sets_the_default_size(start, cgroup):
 def test_the_oom_killer_takes_a_worker_and_is_named(start, cgroup):
     prefix, limit = cgroup
     limit.write_text("300M")
-    job = start(stage={"duration": "4s", "workloads": {"memory": {"size": "200M", "workers": 1}}}, prefix=prefix).under_load()
-    subprocess.run([*prefix, "dd", "if=/dev/zero", "of=/dev/null", "bs=150M", "count=1"], check=False, capture_output=True)
+    job = start(
+        stage={"duration": "4s", "workloads": {"memory": {"size": "200M", "workers": 1}}}, prefix=prefix
+    ).under_load()
+    subprocess.run(
+        [*prefix, "dd", "if=/dev/zero", "of=/dev/null", "bs=150M", "count=1"], check=False, capture_output=True
+    )
     job.ends(INCONCLUSIVE, "out-of-memory killer")
 
 

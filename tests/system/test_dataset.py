@@ -11,7 +11,18 @@ def picture(size=(320, 240), mode="RGB"):
 
 
 def loader(folder, duration="2s"):
-    return {"duration": duration, "workloads": {"loader": {"dataset": str(folder), "workers": 2, "batch_size": 2, "sample_list": "1M", "cache_misses": "20%"}}}
+    return {
+        "duration": duration,
+        "workloads": {
+            "loader": {
+                "dataset": str(folder),
+                "workers": 2,
+                "batch_size": 2,
+                "sample_list": "1M",
+                "cache_misses": "20%",
+            }
+        },
+    }
 
 
 def notes(report):
@@ -63,4 +74,6 @@ def test_editing_the_data_set_during_a_run_is_no_error(start, tmp_path):
 
 def test_a_folder_without_images_is_inconclusive(start, tmp_path):
     (tmp_path / "notes.txt").write_text("no pictures here")
-    start(stage=loader(tmp_path, "30s"), out=tmp_path.parent / f"{tmp_path.name}-run").ends(INCONCLUSIVE, "no usable JPEG or PNG image")
+    start(stage=loader(tmp_path, "30s"), out=tmp_path.parent / f"{tmp_path.name}-run").ends(
+        INCONCLUSIVE, "no usable JPEG or PNG image"
+    )

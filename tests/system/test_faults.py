@@ -18,7 +18,12 @@ def test_a_flipped_bit_is_reported_exactly_even_if_the_run_is_interrupted(start)
     address = injector.flip_bit(job.workers("memory")[0], 45)
     job.process.send_signal(signal.SIGINT)
     (error,) = job.ends(FAIL)["errors"]
-    assert (error["kind"], error["workload"], error["virtual_address"], error["bits"]) == ("miscompare", "memory", hex(address), [45])
+    assert (error["kind"], error["workload"], error["virtual_address"], error["bits"]) == (
+        "miscompare",
+        "memory",
+        hex(address),
+        [45],
+    )
     assert int(error["expected"], 16) ^ int(error["actual"], 16) == 1 << 45
     assert (error["physical_address"] is None) == (os.geteuid() != 0)
     text = rigcheck("report", job.out)
@@ -32,12 +37,19 @@ def test_a_crash_is_recorded_and_the_worker_restarted(start):
     injector.jump_to(victim, 0x1234000)
     wait_until(lambda: set(job.workers("cpu")) - {victim})
     (error,) = job.ends(FAIL)["errors"]
-    assert (error["kind"], error["signal"], error["fault_address"], error["instruction"]) == ("crash", "SIGSEGV", "0x1234000", "0x1234000")
+    assert (error["kind"], error["signal"], error["fault_address"], error["instruction"]) == (
+        "crash",
+        "SIGSEGV",
+        "0x1234000",
+        "0x1234000",
+    )
     assert error["cpu"] in os.sched_getaffinity(0)
 
 
 def test_a_hang_is_noticed_and_stop_on_error_ends_the_run(start):
-    job = start("--stop-on-error", stage={"duration": "1h", "workloads": {"cpu": {"kernels": "hash", "workers": 1}}}).under_load()
+    job = start(
+        "--stop-on-error", stage={"duration": "1h", "workloads": {"cpu": {"kernels": "hash", "workers": 1}}}
+    ).under_load()
     injector.trap_in_loop(job.workers("cpu")[0])
     began = time.time()
     (error,) = job.ends(FAIL)["errors"]

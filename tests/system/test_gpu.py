@@ -16,7 +16,13 @@ LOADER = {"loader": {"workers": 1, "batch_size": 4, "sample_list": "1M", "pace":
 
 
 def fakes(**settings):
-    defaults = {"LD_LIBRARY_PATH": FAKES, "VIRTUAL_ENV": "", "CONDA_PREFIX": "", "FAKE_GPUS": "90,90", "FAKE_FAULT_GPU": 1}
+    defaults = {
+        "LD_LIBRARY_PATH": FAKES,
+        "VIRTUAL_ENV": "",
+        "CONDA_PREFIX": "",
+        "FAKE_GPUS": "90,90",
+        "FAKE_FAULT_GPU": 1,
+    }
     return {key: str(value) for key, value in (defaults | settings).items()}
 
 
@@ -24,7 +30,9 @@ def fakes(**settings):
 def gpu(start):
     def starter(tests, *arguments, beside=None, duration="500ms", shape="steady", **settings):
         workloads = {"gpu": {"tests": tests, "vram": "4M"}} | (beside or {})
-        return start(*arguments, stage={"duration": duration, "shape": shape, "workloads": workloads}, env=fakes(**settings))
+        return start(
+            *arguments, stage={"duration": duration, "shape": shape, "workloads": workloads}, env=fakes(**settings)
+        )
 
     return starter
 
@@ -45,10 +53,19 @@ def test_mixed_healthy_cards_pass_with_telemetry(gpu):
     tests = rates(report, "gpu")["tests"]
     assert all(tests[name]["verified_flops"] > 0 for name in GEMMS)
     assert all(tests[name]["verified_bytes"] > 0 for name in ("transfer", "peer", "vram"))
-    assert {what for what in not_tested(report) if "gemm" in what} == {"gpu 1 gemm-bf16", "gpu 1 gemm-tf32", "gpu 1 gemm-fp8"}
+    assert {what for what in not_tested(report) if "gemm" in what} == {
+        "gpu 1 gemm-bf16",
+        "gpu 1 gemm-tf32",
+        "gpu 1 gemm-fp8",
+    }
     assert "gpu 1 ECC counters" in not_tested(report)
     card = report["telemetry"][-1]
-    assert (card["gpu"], card["temperature_c"]["max"], card["power_w"]["max"], card["clock_reasons"]) == (SECOND, 61, 315, ["power cap"])
+    assert (card["gpu"], card["temperature_c"]["max"], card["power_w"]["max"], card["clock_reasons"]) == (
+        SECOND,
+        61,
+        315,
+        ["power cap"],
+    )
 
 
 def test_pulses_gate_the_cards_too(gpu):
@@ -68,7 +85,9 @@ def test_only_the_driver_is_enough_for_some(gpu):
     assert "cuBLASLt was not found" in not_tested(report)["gpu 0 gemm-bf16"]
 
 
-@pytest.mark.parametrize(("variable", "folder"), [("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cu13/lib"), ("CONDA_PREFIX", "lib")])
+@pytest.mark.parametrize(
+    ("variable", "folder"), [("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cu13/lib"), ("CONDA_PREFIX", "lib")]
+)
 def test_cublaslt_is_found_in_the_active_environment_unless_others_can_write_it(gpu, tmp_path, variable, folder):
     library = next(FAKES.glob("libcublasLt.so.*"))
     (tmp_path / folder).mkdir(parents=True)
@@ -86,16 +105,19 @@ def test_cublaslt_is_found_in_the_active_environment_unless_others_can_write_it(
     assert loaded() == (os.geteuid() != 0)
 
 
-@pytest.mark.parametrize(("test", "name", "detail"), [
-    ("gemm-bf16", "product-bit", ""),
-    ("gemm-int8", "product-bit", ""),
-    ("gemm-fp8", "product-nan", "NaN"),
-    ("gemm-fp16", "product-dropped", ""),
-    ("gemm-tf32", "operand-bit", "1 wrong word"),
-    ("gemm-fp32", "checker-skipped", "a check did not run"),
-    ("gemm-bf16", "sticky", "(719)"),
-    ("vram", "hang", "has not finished"),
-])
+@pytest.mark.parametrize(
+    ("test", "name", "detail"),
+    [
+        ("gemm-bf16", "product-bit", ""),
+        ("gemm-int8", "product-bit", ""),
+        ("gemm-fp8", "product-nan", "NaN"),
+        ("gemm-fp16", "product-dropped", ""),
+        ("gemm-tf32", "operand-bit", "1 wrong word"),
+        ("gemm-fp32", "checker-skipped", "a check did not run"),
+        ("gemm-bf16", "sticky", "(719)"),
+        ("vram", "hang", "has not finished"),
+    ],
+)
 def test_a_fault_is_laid_on_its_card(fault, test, name, detail):
     for after in (40, 41) if name.startswith("product") else (40,):  # one for each mode of a product
         errors, _ = fault(test, name, after)
@@ -109,7 +131,9 @@ def test_a_wrong_gradient_names_its_pass(fault):
     assert [error["step"] for error in errors] == ["input gradient"]
 
 
-@pytest.mark.parametrize(("test", "name", "step"), [("vram", "vram-bit", "check"), ("transfer", "to-card-bit", "to the card")])
+@pytest.mark.parametrize(
+    ("test", "name", "step"), [("vram", "vram-bit", "check"), ("transfer", "to-card-bit", "to the card")]
+)
 def test_a_flipped_bit_has_its_address(fault, test, name, step):
     (error,), flipped = fault(test, name, after=10)
     assert (error["gpu"], error["step"], error["bits"], [error["device_address"]]) == (SECOND, step, [17], flipped)
@@ -147,28 +171,36 @@ def test_a_card_that_keeps_dying_does_not_hold_up_the_rest(gpu):
     assert report["stages"][0]["seconds"] >= 2.8
 
 
-@pytest.mark.parametrize(("settings", "kind", "detail"), [
-    ({"FAKE_FAULT": "ecc"}, "ecc", "corrected ECC errors: 2 new"),
-    ({"FAKE_FAULT": "row-remapped"}, "ecc", "remapped: 1 new"),
-    ({"FAKE_FAULT": "replays"}, "pcie", "damaged packets"),
-    ({"FAKE_FAULT": "lost"}, "gpu", "left the bus"),
-    ({"FAKE_FAULT": "xid", "FAKE_XID": 79}, "gpu", "Xid 79"),
-])
+@pytest.mark.parametrize(
+    ("settings", "kind", "detail"),
+    [
+        ({"FAKE_FAULT": "ecc"}, "ecc", "corrected ECC errors: 2 new"),
+        ({"FAKE_FAULT": "row-remapped"}, "ecc", "remapped: 1 new"),
+        ({"FAKE_FAULT": "replays"}, "pcie", "damaged packets"),
+        ({"FAKE_FAULT": "lost"}, "gpu", "left the bus"),
+        ({"FAKE_FAULT": "xid", "FAKE_XID": 79}, "gpu", "Xid 79"),
+    ],
+)
 def test_nvml_reports_what_is_new(gpu, settings, kind, detail):
-    (error,) = gpu("vram", "--stop-on-error", duration="1m", FAKE_FAULT_AFTER=2, **settings).ends(FAIL, detail)["errors"]
+    (error,) = gpu("vram", "--stop-on-error", duration="1m", FAKE_FAULT_AFTER=2, **settings).ends(FAIL, detail)[
+        "errors"
+    ]
     assert (error["kind"], error["gpu"]) == (kind, SECOND)
 
 
-@pytest.mark.parametrize(("settings", "status", "message"), [
-    ({"FAKE_FAULT": "xid", "FAKE_XID": 31}, PASS, ""),
-    ({"FAKE_FAULT": "nvml-stalls"}, PASS, ""),
-    ({"FAKE_FAULT": "xid", "FAKE_XID": 119}, INCONCLUSIVE, "Xid 119"),
-    ({"FAKE_FAULT": "product-rounded"}, INCONCLUSIVE, "points to the library"),
-    ({"FAKE_FAULT": "sticky"}, INCONCLUSIVE, "before any load"),
-    ({"FAKE_FREE_MIB": 1}, INCONCLUSIVE, "not enough free memory"),
-    ({"FAKE_CUDA_INIT": 803}, INCONCLUSIVE, "reboot"),
-    ({"FAKE_CUDA_VERSION": 11040}, INCONCLUSIVE, "update the driver"),
-])
+@pytest.mark.parametrize(
+    ("settings", "status", "message"),
+    [
+        ({"FAKE_FAULT": "xid", "FAKE_XID": 31}, PASS, ""),
+        ({"FAKE_FAULT": "nvml-stalls"}, PASS, ""),
+        ({"FAKE_FAULT": "xid", "FAKE_XID": 119}, INCONCLUSIVE, "Xid 119"),
+        ({"FAKE_FAULT": "product-rounded"}, INCONCLUSIVE, "points to the library"),
+        ({"FAKE_FAULT": "sticky"}, INCONCLUSIVE, "before any load"),
+        ({"FAKE_FREE_MIB": 1}, INCONCLUSIVE, "not enough free memory"),
+        ({"FAKE_CUDA_INIT": 803}, INCONCLUSIVE, "reboot"),
+        ({"FAKE_CUDA_VERSION": 11040}, INCONCLUSIVE, "update the driver"),
+    ],
+)
 def test_what_is_not_the_cards_fault(gpu, settings, status, message):
     gpu("gemm-bf16", **settings).ends(status, message)
 
@@ -184,7 +216,9 @@ def test_a_card_without_a_driver_is_inconclusive_and_no_card_passes(gpu, tmp_pat
     card.mkdir(parents=True)
     (card / "vendor").write_text("0x10de\n")
     (card / "class").write_text("0x030000\n")
-    gpu("vram", beside=beside, FAKE_CUDA_INIT=34, RIGCHECK_SYSTEM_ROOT=root).ends(INCONCLUSIVE, "install NVIDIA's driver")
+    gpu("vram", beside=beside, FAKE_CUDA_INIT=34, RIGCHECK_SYSTEM_ROOT=root).ends(
+        INCONCLUSIVE, "install NVIDIA's driver"
+    )
     gpu("vram", "--gpus", "none", beside=beside, FAKE_CUDA_INIT=34, RIGCHECK_SYSTEM_ROOT=root).ends(PASS)
 
 
@@ -198,7 +232,9 @@ def test_the_choice_of_cards_is_honoured(gpu):
 
 
 def test_a_card_at_its_slowdown_temperature_stops_the_load(gpu):
-    gpu("vram", duration="1m", shape={"pulses": {"duty": "5%"}}, FAKE_FAULT="hot").ends(INCONCLUSIVE, "GPU 1 is at 61 C")
+    gpu("vram", duration="1m", shape={"pulses": {"duty": "5%"}}, FAKE_FAULT="hot").ends(
+        INCONCLUSIVE, "GPU 1 is at 61 C"
+    )
 
 
 def test_selftest_plants_faults_on_the_cards():
@@ -208,5 +244,7 @@ def test_selftest_plants_faults_on_the_cards():
 
 
 def test_the_check_for_real_cards_runs():
-    result = subprocess.run([BUILD / "tests/card_check", "10ms"], env=os.environ | fakes(), capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [BUILD / "tests/card_check", "10ms"], env=os.environ | fakes(), capture_output=True, text=True, check=False
+    )
     assert "every planted fault was placed" in result.stdout, result.stdout

@@ -17,12 +17,22 @@ NOTICE = "6,8,1,-;mce: [Hardware Error]: Machine check events logged\n"
 class Root:
     def __init__(self, path):
         self.path, self.env = path, NO_GPU | {"RIGCHECK_SYSTEM_ROOT": str(path)}
-        self.write({
-            "proc/meminfo": "MemTotal: 4000000 kB\nMemAvailable: 2000000 kB\n", "proc/sys/kernel/hostname": "rig", "etc/machine-id": "one",
-            "proc/sys/kernel/random/boot_id": "1" * 32, "dev/kmsg": MACHINE_CHECK,  # which is old
-            f"{EDAC}/dimm_label": "DIMM_B2", f"{EDAC}/dimm_ce_count": "41", AER: "RxErr 0\nBadTLP 900\nTOTAL_ERR_COR 900",
-            f"{HWMON}/name": "coretemp", f"{HWMON}/temp1_input": "71000", f"{HWMON}/temp1_crit": "100000", f"{HWMON}/temp1_label": "Package id 0",
-        })
+        self.write(
+            {
+                "proc/meminfo": "MemTotal: 4000000 kB\nMemAvailable: 2000000 kB\n",
+                "proc/sys/kernel/hostname": "rig",
+                "etc/machine-id": "one",
+                "proc/sys/kernel/random/boot_id": "1" * 32,
+                "dev/kmsg": MACHINE_CHECK,  # which is old
+                f"{EDAC}/dimm_label": "DIMM_B2",
+                f"{EDAC}/dimm_ce_count": "41",
+                AER: "RxErr 0\nBadTLP 900\nTOTAL_ERR_COR 900",
+                f"{HWMON}/name": "coretemp",
+                f"{HWMON}/temp1_input": "71000",
+                f"{HWMON}/temp1_crit": "100000",
+                f"{HWMON}/temp1_label": "Package id 0",
+            }
+        )
 
     def write(self, files):
         for name, text in files.items():
@@ -43,17 +53,25 @@ def root(tmp_path):
 @pytest.fixture
 def loaded(start, root):
     def starter(*arguments, duration="2s", **options):
-        return start(*arguments, stage={"name": "soak", "duration": duration, "workloads": {"cpu": {"kernels": "hash", "workers": 1}}},
-                     env=root.env, **options).under_load()
+        return start(
+            *arguments,
+            stage={"name": "soak", "duration": duration, "workloads": {"cpu": {"kernels": "hash", "workers": 1}}},
+            env=root.env,
+            **options,
+        ).under_load()
 
     return starter
 
 
 def test_old_errors_and_what_is_not_the_hardwares_doing_only_get_listed(loaded, root):
     job = loaded()
-    root.log("4,1,1,-;CPU0: Core temperature above threshold, cpu clock throttled\n" + NOTICE +
-             "6,2,1,-;firefox[7]: segfault at 0 ip 0000000000001234 sp 0 error 4 in libxul.so[1000+9000]\n"
-             "3,3,1,-;Out of memory: Killed process 8 (chrome)\n3,4,1,-;critical medium error, dev sdb, sector 8\n")
+    root.log(
+        "4,1,1,-;CPU0: Core temperature above threshold, cpu clock throttled\n"
+        + NOTICE
+        + "6,2,1,-;firefox[7]: segfault at 0 ip 0000000000001234 sp 0 error 4 in libxul.so[1000+9000]\n"
+        "3,3,1,-;Out of memory: Killed process 8 (chrome)\n3,4,1,-;critical medium error, dev sdb, sector 8\n"
+    )
+    root.log(MACHINE_CHECK.replace("0,9,1,", "12,9,1,"))  # which a program wrote
     root.write({AER: "RxErr 0\nBadTLP 903\nTOTAL_ERR_COR 903"})
     report = job.ends(PASS)
     assert {"message": "corrected PCIe errors on 0000:01:00.0", "count": 3, "example": "BadTLP"} in report["notes"]
@@ -74,10 +92,14 @@ def test_a_machine_check_fails_the_run_once(loaded, root):
 def test_a_corrected_memory_error_fails_the_run_and_names_its_dimm(loaded, root, logged):
     job = loaded()
     if logged:
-        root.log("4,9,1,-;EDAC MC0: 1 CE memory read error on DIMM_B2 (channel:1 slot:0 page:0x2031 offset:0x940 grain:32)\n")
+        root.log(
+            "4,9,1,-;EDAC MC0: 1 CE memory read error on DIMM_B2 (channel:1 slot:0 page:0x2031 offset:0x940 grain:32)\n"
+        )
     root.write({f"{EDAC}/dimm_ce_count": "42"})
     report = job.ends(FAIL)
-    assert [(error["kind"], error["physical_address"]) for error in report["errors"]] == [("ecc", "0x2031940" if logged else None)]
+    assert [(error["kind"], error["physical_address"]) for error in report["errors"]] == [
+        ("ecc", "0x2031940" if logged else None)
+    ]
     assert (report["suspects"][0]["component"], report["suspects"][0]["dimm"]) == ("ram", "DIMM_B2")
 
 
@@ -90,7 +112,10 @@ def test_a_flood_of_corrected_link_errors_fails_the_run(loaded, root):
 
 def test_the_load_stops_at_a_critical_temperature_unless_told_not_to(loaded, root):
     root.write({f"{HWMON}/temp1_input": "100000"})
-    careful, reckless = loaded(duration="1h", out=root.path / "a"), loaded("--ignore-temperature", duration="12s", out=root.path / "b")
+    careful, reckless = (
+        loaded(duration="1h", out=root.path / "a"),
+        loaded("--ignore-temperature", duration="12s", out=root.path / "b"),
+    )
     careful.ends(INCONCLUSIVE, "coretemp Package id 0 is at 100 C")
     assert "critical temperature" in reckless.ends(PASS)["notes"][0]["message"]
 
@@ -116,7 +141,12 @@ def test_a_reset_fails_the_run_with_what_was_going_on(loaded, root, start):
     root.write({"proc/sys/kernel/random/boot_id": "2" * 32, "etc/machine-id": "another", "dev/kmsg": ""})
     assert report_of(job, root)[0] == INCONCLUSIVE  # another machine cannot tell
 
-    root.write({"etc/machine-id": "one", "sys/fs/pstore/dmesg-efi-1": "<0>[ 9.1] Kernel panic - not syncing: Fatal machine check\n"})
+    root.write(
+        {
+            "etc/machine-id": "one",
+            "sys/fs/pstore/dmesg-efi-1": "<0>[ 9.1] Kernel panic - not syncing: Fatal machine check\n",
+        }
+    )
     later = start("--only", "memory", "--memory", "4M", "--duration", "100ms", env=root.env)
     later.ends(PASS, f"rigcheck report {job.out}")
     status, report = report_of(job, root)
@@ -128,7 +158,9 @@ def test_a_reset_fails_the_run_with_what_was_going_on(loaded, root, start):
     assert json.loads(rigcheck("report", job.out, "--json").stdout) == report  # now the journal says so anywhere
 
 
-@pytest.mark.parametrize("how", ["scheduler alone", "everything, then a report", "everything, and the machine logged on"])
+@pytest.mark.parametrize(
+    "how", ["scheduler alone", "everything, then a report", "everything, and the machine logged on"]
+)
 def test_a_kill_is_no_reset_even_after_a_reboot(loaded, root, how):
     job = loaded(duration="1h")
     if how == "scheduler alone":

@@ -39,7 +39,11 @@ def test_pulses_stop_every_kernel_in_mid_step_unharmed(start, isa):
 
 @pytest.mark.parametrize("shape", ["idle-burst", "one-core"])
 def test_checking_goes_on_under_every_shape(start, shape):
-    workloads = {"cpu": {"kernels": ["hash", "churn"]}, "memory": {"size": "16M", "methods": "all"}, "loader": SMALL_LOADER}
+    workloads = {
+        "cpu": {"kernels": ["hash", "churn"]},
+        "memory": {"size": "16M", "methods": "all"},
+        "loader": SMALL_LOADER,
+    }
     report = start(stage={"duration": "3s", "shape": shape, "workloads": workloads}).ends(PASS)
     assert all(workload["verified_bytes"] > 0 for workload in report["workloads"])
 
@@ -70,15 +74,18 @@ def test_a_run_is_never_overwritten(start, tmp_path):
     assert (tmp_path / os.uname().nodename / "journal.jsonl").read_bytes() == journal
 
 
-@pytest.mark.parametrize(("arguments", "message"), [
-    (["--duration", "8"], "--duration: expected a duration with its unit"),
-    (["--memory", "32"], "--memory: expected a size with its unit"),
-    (["--only", "disk"], "expected a list of memory, cpu, loader, gpu"),
-    (["--cpus", "8000"], "CPU 8000 is absent"),
-    (["--dataset", "/nonexistent"], "expected a folder of images"),
-    (["quik"], "neither a file nor a built-in profile"),
-    (["--fast"], "--fast"),
-])
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--duration", "8"], "--duration: expected a duration with its unit"),
+        (["--memory", "32"], "--memory: expected a size with its unit"),
+        (["--only", "disk"], "expected a list of memory, cpu, loader, gpu"),
+        (["--cpus", "8000"], "CPU 8000 is absent"),
+        (["--dataset", "/nonexistent"], "expected a folder of images"),
+        (["quik"], "neither a file nor a built-in profile"),
+        (["--fast"], "--fast"),
+    ],
+)
 def test_bad_input_is_refused_before_anything_runs(start, arguments, message):
     job = start(*arguments)
     job.ends(BAD_INPUT, message)

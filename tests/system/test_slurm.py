@@ -14,7 +14,9 @@ import pytest
 from conftest import NO_GPU, RIGCHECK, wait_until
 
 SCRIPT = Path(__file__).parents[2] / "configs/rigcheck.sbatch"
-pytestmark = pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("slurmctld") or not shutil.which("munged"), reason="needs root and Slurm")
+pytestmark = pytest.mark.skipif(
+    os.geteuid() != 0 or not shutil.which("slurmctld") or not shutil.which("munged"), reason="needs root and Slurm"
+)
 
 CONFIGURATION = """ClusterName=test
 SlurmctldHost=node0(127.0.0.1)
@@ -46,13 +48,32 @@ def free_port():
 class Cluster:
     def __init__(self, folder, stack):
         self.folder, self.stack = folder, stack
-        self.env = os.environ | NO_GPU | {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{RIGCHECK.parent}:{os.environ['PATH']}"}
-        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, ports=[free_port() for _ in range(3)], cpus=os.cpu_count()))
+        self.env = (
+            os.environ
+            | NO_GPU
+            | {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{RIGCHECK.parent}:{os.environ['PATH']}"}
+        )
+        (folder / "slurm.conf").write_text(
+            CONFIGURATION.format(folder=folder, ports=[free_port() for _ in range(3)], cpus=os.cpu_count())
+        )
         (folder / "hosts").write_text("127.0.0.1 localhost node0 node1 node2\n")
         (folder / "key").write_bytes(os.urandom(64))
         (folder / "key").chmod(0o600)
-        self.daemon("node0", "munged", "-F", "-f", *(f"--{name}={folder}/{file}" for name, file in
-                    (("socket", "munge.socket"), ("key-file", "key"), ("pid-file", "munge.pid"), ("seed-file", "seed"))))
+        self.daemon(
+            "node0",
+            "munged",
+            "-F",
+            "-f",
+            *(
+                f"--{name}={folder}/{file}"
+                for name, file in (
+                    ("socket", "munge.socket"),
+                    ("key-file", "key"),
+                    ("pid-file", "munge.pid"),
+                    ("seed-file", "seed"),
+                )
+            ),
+        )
         wait_until((folder / "munge.socket").exists)
         self.daemon("node0", "slurmctld", "-D")
         self.nodes = {name: self.daemon(name, "slurmd", "-D", "-N", name) for name in ("node1", "node2")}
@@ -62,25 +83,38 @@ class Cluster:
         """Under a host name of its own."""
         prelude = f'hostname {host} && mount --bind {self.folder}/hosts /etc/hosts && exec "$@"'
         with open(self.folder / f"{command[0]}-{host}.out", "w") as log:
-            process = self.stack.enter_context(subprocess.Popen(["unshare", "-um", "sh", "-c", prelude, "sh", *command], env=self.env, stdout=log, stderr=log))
+            process = self.stack.enter_context(
+                subprocess.Popen(
+                    ["unshare", "-um", "sh", "-c", prelude, "sh", *command], env=self.env, stdout=log, stderr=log
+                )
+            )
         self.stack.callback(process.terminate)
         return process
 
     def ask(self, *command):
-        return subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True, check=False, timeout=60).stdout.strip()
+        return subprocess.run(
+            command, env=self.env, cwd=self.folder, capture_output=True, text=True, check=False, timeout=60
+        ).stdout.strip()
 
     def submit(self, out, *arguments):
-        job = self.ask("sbatch", "--parsable", "--nodes=2", "--mem=1000", f"--output={out}.txt", SCRIPT, out, *arguments)
+        job = self.ask(
+            "sbatch", "--parsable", "--nodes=2", "--mem=1000", f"--output={out}.txt", SCRIPT, out, *arguments
+        )
         self.stack.callback(self.ask, "scancel", job)
         journals = [self.folder / out / node / "journal.jsonl" for node in self.nodes]
-        wait_until(lambda: all(journal.exists() and journal.read_text().count('"progress"') >= 2 for journal in journals))
+        wait_until(
+            lambda: all(journal.exists() and journal.read_text().count('"progress"') >= 2 for journal in journals)
+        )
         return job
 
     def worker_on(self, node):
         namespace = os.readlink(f"/proc/{self.nodes[node].pid}/ns/uts")
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if os.readlink(process / "ns/uts") == namespace and (process / "comm").read_text() == "rigcheck-memory\n":
+                if (
+                    os.readlink(process / "ns/uts") == namespace
+                    and (process / "comm").read_text() == "rigcheck-memory\n"
+                ):
                     return int(process.name)
         return None
 

@@ -17,11 +17,18 @@ from conftest import BAD_INPUT, NO_GPU, PASS, RIGCHECK, rigcheck
 
 
 def test_triage_reads_files_and_standard_input_together(tmp_path):
-    (tmp_path / "train.log").write_text("step 1\nRuntimeError: DataLoader worker (pid 7) is killed by signal: Killed.\n")
-    result = rigcheck("triage", "--json", tmp_path / "train.log", "-", input="boot\n\nOut of memory: Killed process 7 (python)\n")
+    (tmp_path / "train.log").write_text(
+        "step 1\nRuntimeError: DataLoader worker (pid 7) is killed by signal: Killed.\n"
+    )
+    result = rigcheck(
+        "triage", "--json", tmp_path / "train.log", "-", input="boot\n\nOut of memory: Killed process 7 (python)\n"
+    )
     finding = json.loads(result.stdout)
     assert (result.returncode, finding["cause"], finding["component"]) == (0, "resource", "oom")
-    assert [(quote["source"], quote["line"]) for quote in finding["evidence"]] == [("standard input", 3), (str(tmp_path / "train.log"), 2)]
+    assert [(quote["source"], quote["line"]) for quote in finding["evidence"]] == [
+        ("standard input", 3),
+        (str(tmp_path / "train.log"), 2),
+    ]
 
 
 def test_triage_never_calls_an_unreadable_log_clean(tmp_path):
@@ -37,15 +44,24 @@ def watch(tmp_path, script, *arguments, **options):
 
 
 def test_watch_passes_everything_through_and_adds_nothing_to_a_success(tmp_path):
-    result = watch(tmp_path, 'cat; echo "$0 $1 ${OMP_NUM_THREADS-unset}" >&2', "[a,b]", "--json", input="in\n" * 100_000)
-    assert (result.returncode, result.stdout, result.stderr) == (0, "in\n" * 100_000, f"[a,b] --json {os.environ.get('OMP_NUM_THREADS', 'unset')}\n")
+    result = watch(
+        tmp_path, 'cat; echo "$0 $1 ${OMP_NUM_THREADS-unset}" >&2', "[a,b]", "--json", input="in\n" * 100_000
+    )
+    assert (result.returncode, result.stdout, result.stderr) == (
+        0,
+        "in\n" * 100_000,
+        f"[a,b] --json {os.environ.get('OMP_NUM_THREADS', 'unset')}\n",
+    )
 
 
-@pytest.mark.parametrize(("script", "status", "answer"), [
-    ("echo 'OSError: [Errno 24] Too many open files' >&2; exit 7", 7, "RESOURCE LIMIT (fds)"),
-    ("sleep 100 & kill -KILL $! ; kill -SEGV $$", 139, "UNDETERMINED"),
-    ("exec no-such-program", 127, "not found"),
-])
+@pytest.mark.parametrize(
+    ("script", "status", "answer"),
+    [
+        ("echo 'OSError: [Errno 24] Too many open files' >&2; exit 7", 7, "RESOURCE LIMIT (fds)"),
+        ("sleep 100 & kill -KILL $! ; kill -SEGV $$", 139, "UNDETERMINED"),
+        ("exec no-such-program", 127, "not found"),
+    ],
+)
 def test_watch_explains_a_death(tmp_path, script, status, answer):
     result = watch(tmp_path, script)
     assert result.returncode == status
@@ -54,7 +70,11 @@ def test_watch_explains_a_death(tmp_path, script, status, answer):
 
 def test_watch_forwards_a_signal(tmp_path):
     script = "import signal, sys; signal.signal(15, lambda *_: sys.exit(42)); print(flush=True); signal.pause()"
-    with subprocess.Popen([RIGCHECK, "watch", "--out", tmp_path, "--", sys.executable, "-c", script], stdout=subprocess.PIPE, env=os.environ | NO_GPU) as process:
+    with subprocess.Popen(
+        [RIGCHECK, "watch", "--out", tmp_path, "--", sys.executable, "-c", script],
+        stdout=subprocess.PIPE,
+        env=os.environ | NO_GPU,
+    ) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGTERM)
     assert process.returncode == 42
@@ -65,7 +85,10 @@ def on_terminal(*arguments, **variables):
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     env = os.environ | NO_GPU | {"TERM": "xterm", "NO_COLOR": ""} | variables
     output = b""
-    with subprocess.Popen([RIGCHECK, *map(str, arguments)], stdout=theirs, stderr=theirs, env=env), open(ours, "rb", buffering=0) as screen:
+    with (
+        subprocess.Popen([RIGCHECK, *map(str, arguments)], stdout=theirs, stderr=theirs, env=env),
+        open(ours, "rb", buffering=0) as screen,
+    ):
         os.close(theirs)
         try:
             while True:
@@ -75,7 +98,10 @@ def on_terminal(*arguments, **variables):
 
 
 def test_watch_keeps_a_terminal_a_terminal(tmp_path):
-    assert on_terminal("watch", "--out", tmp_path, "--", "sh", "-c", "test -t 1 && test -t 2 && stty size <&1") == "24 80\r\n"
+    assert (
+        on_terminal("watch", "--out", tmp_path, "--", "sh", "-c", "test -t 1 && test -t 2 && stty size <&1")
+        == "24 80\r\n"
+    )
 
 
 def test_the_live_view_is_redrawn_within_80_columns(tmp_path):
@@ -97,7 +123,9 @@ def test_selftest_catches_every_planted_fault_and_leaves_no_run(tmp_path):
     result = rigcheck("selftest", "--json", env=NO_GPU | {"TMPDIR": str(tmp_path)}, cwd=tmp_path)
     answer = json.loads(result.stdout)
     assert (result.returncode, answer["selftest"]) == (0, "ok"), answer
-    assert {"memory sweep", "cpu gemm-fp32", "cpu churn", "loader images"} <= {test["test"] for test in answer["tests"] if test["caught"]}
+    assert {"memory sweep", "cpu gemm-fp32", "cpu churn", "loader images"} <= {
+        test["test"] for test in answer["tests"] if test["caught"]
+    }
     assert "verdict" not in answer
     assert not os.listdir(tmp_path)
 
@@ -112,6 +140,9 @@ def test_a_clean_diagnosis_passes_and_compares(start):
     comparison = json.loads(rigcheck("compare", job.out, other.out, "--json").stdout)
     assert [(run["verdict"], run["error_count"]) for run in comparison["runs"]] == [("pass", 0)] * 2
     assert comparison["differences"] == [{"what": "profile", "values": ["diagnose", "only-memory"]}]
+    with open(other.out / "journal.jsonl", "a") as journal:  # report.json is out of date now
+        journal.write('{"type":"error"}\n{"time":1,"type":"end"}\n')
+    assert json.loads(rigcheck("compare", job.out, other.out, "--json").stdout)["runs"][1]["verdict"] == "fail"
     assert rigcheck("compare", job.out, f"{job.out}/").returncode == BAD_INPUT
 
 
@@ -128,5 +159,8 @@ def test_root_does_not_follow_another_users_link(start, tmp_path):
 
 def test_the_manual_and_completion_come_from_the_parser():
     assert all(word in rigcheck("--man-page").stdout for word in (".SS rigcheck diagnose", r"\-\-stop\-on\-error"))
-    script = rigcheck("--bash-completion").stdout + 'COMP_WORDS=(rigcheck run --dry); COMP_CWORD=2; _rigcheck; echo "${COMPREPLY[@]}"'
+    script = (
+        rigcheck("--bash-completion").stdout
+        + 'COMP_WORDS=(rigcheck run --dry); COMP_CWORD=2; _rigcheck; echo "${COMPREPLY[@]}"'
+    )
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout == "--dry-run\n"

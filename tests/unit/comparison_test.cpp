@@ -49,7 +49,9 @@ RunSummary run(const Sketch& sketch) {
                         .complete = true});
   analysis.add(RunEnd{});
   static int count = 0;
-  return {"run" + std::to_string(++count), analysis.report()};
+  RunSummary summary = summarise(analysis.report());
+  summary.folder = std::to_string(++count);
+  return summary;
 }
 
 std::string conclusion(const Sketch& one, const Sketch& other) {

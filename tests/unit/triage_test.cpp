@@ -107,6 +107,8 @@ TEST(Triage, PrefixesColoursBarsAndEncodingsDoNotMatter) {
       utf16 += {letter, '\0'};
     }
     EXPECT_EQ(answer(dressed), expected) << log;
+    std::erase(dressed, '\n');
+    EXPECT_EQ(answer(dressed), expected) << log;
     EXPECT_EQ(answer(utf16), expected) << log;
     EXPECT_EQ(answer(std::string(200'000, '#') + '\r' + log), expected) << log;
   }

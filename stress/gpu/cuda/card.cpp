@@ -76,7 +76,7 @@ Bytes Card::free_memory() const {
   return free;
 }
 
-std::optional<Region> Card::try_allocate(Bytes size) {
+std::optional<Region> Card::try_allocate(Bytes size) const {
   use();
   CUdeviceptr start = 0;
   const CUresult result = driver().allocate(&start, size);
@@ -88,13 +88,13 @@ std::optional<Region> Card::try_allocate(Bytes size) {
   return Region{start, size};
 }
 
-Region Card::allocate(Bytes size) {
+Region Card::allocate(Bytes size) const {
   const auto region = try_allocate(size);
   check(region ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY, fmt::format("allocate {} on the card", format_bytes(size)));
   return region.value_or(Region{});
 }
 
-std::span<std::byte> Card::allocate_pinned(Bytes size) {
+std::span<std::byte> Card::allocate_pinned(Bytes size) const {
   use();
   void* start = nullptr;
   check(driver().allocate_pinned(&start, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
@@ -104,14 +104,14 @@ std::span<std::byte> Card::allocate_pinned(Bytes size) {
   return bytes;
 }
 
-CUstream Card::new_stream() {
+CUstream Card::new_stream() const {
   use();
   CUstream stream = nullptr;
   check(driver().create_stream(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
   return stream;
 }
 
-CUevent Card::new_event() {
+CUevent Card::new_event() const {
   use();
   CUevent event = nullptr;
   check(driver().create_event(&event, CU_EVENT_DISABLE_TIMING), "create an event");
@@ -185,7 +185,7 @@ std::uint64_t Card::read_word(std::uint64_t address) {
   return view_as<std::uint64_t>(word_).front();
 }
 
-bool Card::open_path_to(const Card& other) {
+bool Card::open_path_to(const Card& other) const {
   use();
   int direct = 0;
   check(driver().can_access_peer(&direct, device_, other.device_), "ask about peer access");

@@ -30,11 +30,11 @@ class Card {
   [[nodiscard]] Bytes total_memory() const { return total_memory_; }
   [[nodiscard]] CUstream stream() const { return stream_; }
 
-  Region allocate(Bytes size);
-  std::optional<Region> try_allocate(Bytes size);
-  std::span<std::byte> allocate_pinned(Bytes size);
-  CUstream new_stream();
-  CUevent new_event();
+  Region allocate(Bytes size) const;
+  std::optional<Region> try_allocate(Bytes size) const;
+  std::span<std::byte> allocate_pinned(Bytes size) const;
+  CUstream new_stream() const;
+  CUevent new_event() const;
 
   // These queue work: on the card's main stream, unless another is given.
   template <class Kernel>
@@ -52,7 +52,7 @@ class Card {
   std::uint64_t read_word(std::uint64_t address);
 
   // False if copies to and from the other card will pass through host memory.
-  bool open_path_to(const Card& other);
+  bool open_path_to(const Card& other) const;
 
   // How much work to queue at a time: enough to outlast a busy host's delays, or little, so that pulses stay sharp.
   [[nodiscard]] Seconds stride() const;

@@ -24,10 +24,11 @@ class Peer final : public Workload {
         context.beat();
       }
     }
+    step();  // what fails before any load may be software
   }
 
   // One trip at a time, so that the other card still holds its copy when a wrong word is traced.
-  Work step() override {
+  Work step() final {
     Work work;
     for (Other& other : others_) {
       try {
