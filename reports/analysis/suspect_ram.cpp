@@ -147,7 +147,12 @@ std::vector<Suspect> suspect_ram(const Report& report, Faults& faults) {
                   .events = events.size(),
                   .evidence = {fmt::format("{} in memory{}", counted(events.size(), "separate error"),
                                            cores == 0 ? "" : ", seen from " + counted(cores, "core"))}};
-  if (cores == 1) {  // nothing tells the RAM from that core
+  // Sums are worked out in the caches, so many wrong ones point past the RAM. And nothing tells it from a lone core.
+  const std::size_t wrong_sums = std::ranges::count_if(faults, [](const Fault* fault) {
+    return fault->kind == FaultKind::kMiscompare && fault->workload == Kind::kCpu;
+  });
+  const bool also_in_cores = wrong_sums >= 2 && 4 * wrong_sums >= events.size();
+  if (cores == 1 || also_in_cores) {
     suspect.confidence = std::min(suspect.confidence, Confidence::kMedium);
   } else if (events.front()->component == "ram") {
     suspect.confidence = std::max(suspect.confidence, Confidence::kMedium);
@@ -173,7 +178,7 @@ std::vector<Suspect> suspect_ram(const Report& report, Faults& faults) {
   suspect.summary = on_node(report, suspect.numa_node) + how;
 
   // Bad RAM also crashes workers and spoils their inputs.
-  if (events.size() >= 3 && faults.size() <= 3 * events.size() && !faults.empty()) {
+  if (events.size() >= 3 && faults.size() <= 3 * events.size() && !faults.empty() && !also_in_cores) {
     suspect.evidence.push_back(
         fmt::format("it would also explain {} without an address", counted(faults.size(), "error")));
     faults.clear();

@@ -25,8 +25,8 @@ Seconds seconds_of(timeval time) { return std::chrono::seconds(time.tv_sec) + st
 
 class ForkedChild final : public Child {
  public:
-  ForkedChild(const WorkerContext& parent, int task, pid_t pid, Fd socket)
-      : parent_(parent), task_(task), pid_(pid), socket_(std::move(socket)) {
+  ForkedChild(const WorkerContext& parent, int task, pid_t pid, Fd socket, double cpu_seconds_before)
+      : parent_(parent), task_(task), pid_(pid), socket_(std::move(socket)), cpu_seconds_before_(cpu_seconds_before) {
     parent_.board().slot(task_).pid = pid;
   }
 
@@ -55,7 +55,11 @@ class ForkedChild final : public Child {
     TEMP_FAILURE_RETRY(waitid(P_PID, pid_, &info, WEXITED | WNOWAIT));
     parent_.board().slot(task_).pid = 0;
     int status = 0;
-    TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
+    rusage usage{};
+    TEMP_FAILURE_RETRY(wait4(pid_, &status, 0, &usage));
+    // It could not count what it spent as another program, or in ending.
+    parent_.board().slot(task_).cpu_seconds =
+        cpu_seconds_before_ + (seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime)).count();
     pid_ = 0;
     return status;
   }
@@ -64,6 +68,7 @@ class ForkedChild final : public Child {
   int task_;
   pid_t pid_;
   Fd socket_;
+  double cpu_seconds_before_;
 };
 
 }  // namespace
@@ -175,6 +180,7 @@ std::unique_ptr<Child> WorkerContext::spawn(int child, const ChildStep& step) {
   auto [ours, theirs] = socket_pair();
   const int task = task_ + 1 + child;
   const pid_t parent = getpid();
+  const double cpu_seconds = board_.slot(task).cpu_seconds;
   board_.slot(task).test = slot_.test.load();
   board_.slot(task).cpu = pinned_;
   const pid_t pid = checked(fork(), "start a process (see `ulimit -u` and the cgroup's pids.max)");
@@ -190,7 +196,7 @@ std::unique_ptr<Child> WorkerContext::spawn(int child, const ChildStep& step) {
       }
     });
   }
-  return std::make_unique<ForkedChild>(*this, task, pid, std::move(ours));
+  return std::make_unique<ForkedChild>(*this, task, pid, std::move(ours), cpu_seconds);
 }
 
 void WorkerContext::exit_done() {

@@ -48,6 +48,10 @@ def test_checking_goes_on_under_every_shape(start, shape):
     assert all(workload["verified_bytes"] > 0 for workload in report["workloads"])
 
 
+def test_time_spent_in_children_is_no_starvation(start):
+    start(stage={"duration": "2s", "workloads": {"cpu": {"kernels": "churn", "workers": 1}}}).ends(PASS)
+
+
 def test_a_long_idle_is_no_hang(start):
     shape = {"idle-burst": {"idle": "17s", "burst": "1s"}}
     start(stage={"duration": "18s", "shape": shape, "workloads": {"cpu": {"kernels": "hash"}}}).ends(PASS)

@@ -73,6 +73,8 @@ class Simulation {
       fault.numa_node = cpu(fault.cpu).numa_node;
     }
     if (kind == Kind::kMemory) {
+      fault.numa_node =
+          task.memory_nodes.empty() ? fault.numa_node : task.memory_nodes[random.below(task.memory_nodes.size())];
       fault.writer_cpu = stage.cpu_at(task, std::max<Seconds>(fault.stage_time - 1s, 0s));
       fault.virtual_address = fault.physical_address = Hex{8 * random.below(1_GiB)};
       fault.expected = Hex{random()};
