@@ -62,7 +62,7 @@ int selftest(bool json) {
   const Report report = run_with_planted_faults();
   Json tests = Json::array();
   Lines lines;
-  bool sound = report.shortfalls.empty();
+  bool sound = report.start.plan.shortfalls.empty();
   for (const auto& [name, step] : catches_of(report)) {
     sound = sound && step;
     tests.push_back({{"test", name}, {"caught", step.has_value()}});
@@ -82,7 +82,7 @@ int selftest(bool json) {
     print_text(printable_lines(
         fmt::format("Self-test: {}. These faults were planted, and say nothing about this machine.\n\n  {}\n",
                     sound ? "every detector works" : "not every detector was shown to work",
-                    join(lines + report.shortfalls, "\n  "))));
+                    join(sound ? lines : lines + report.shortfalls, "\n  "))));
   }
   return sound ? 0 : static_cast<int>(Verdict::kInconclusive);
 }

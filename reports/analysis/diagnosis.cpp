@@ -66,7 +66,7 @@ std::vector<std::string> diagnosis_lines(const Report& report) {
   std::ranges::sort(
       arms, [](const auto& one, const auto& other) { return strverscmp(one.first.c_str(), other.first.c_str()) < 0; });
   for (const auto& [name, arm] : arms) {
-    lines.push_back(fmt::format("  {:<42}{} of {} failed, in {}", name, arm.failed, counted(arm.trials, "trial"),
+    lines.push_back(fmt::format("  {:<41} {} of {} failed, in {}", name, arm.failed, counted(arm.trials, "trial"),
                                 format_duration(arm.seconds)));
   }
   return lines;

@@ -158,6 +158,45 @@ class Relay {
   pid_t pid_ = 0;
 };
 
+// What the kernel said and did in the last minute or two. Anything earlier has not killed the command.
+class KernelsSide {
+ public:
+  [[nodiscard]] bool readable() const { return log_.readable(); }
+
+  void keep_up() {
+    if (monotonic_now() > turned_ + 1min) {
+      turned_ = monotonic_now();
+      older_ = std::exchange(newer_, {.oom_kills = oom_kills(root_)});
+    }
+    log_.read([&](std::string_view text) { newer_.text += text; });
+  }
+
+  void tell(Triage& triage) {
+    keep_up();
+    triage.begin("the kernel's log");
+    triage.feed(older_.text + newer_.text);
+    if (oom_kills(root_) > older_.oom_kills) {
+      triage.add({.cause = Cause::kResource,
+                  .weight = Weight::kLikely,
+                  .component = "oom",
+                  .meaning = "the kernel killed a process for lack of memory",
+                  .text = "oom_kill in /proc/vmstat went up"});
+    }
+  }
+
+ private:
+  struct Minute {
+    std::string text;
+    std::uint64_t oom_kills = 0;  // at its start
+  };
+
+  SystemRoot root_ = SystemRoot::from_environment();
+  KernelLog log_{root_, KernelLog::From::kNow};
+  Minute newer_{.oom_kills = oom_kills(root_)};
+  Minute older_ = newer_;
+  Seconds turned_ = monotonic_now();
+};
+
 void add_outcome(Triage& triage, const Report& report, int status) {
   triage.begin("the monitors");
   for (const Fault& fault : report.errors) {
@@ -183,9 +222,7 @@ void add_outcome(Triage& triage, const Report& report, int status) {
 Watched watch_command(std::span<const std::string> command, const RunStart& start, Fd journal, int output) {
   const Guardian guardian(journal.get(), {});
   Relay relay(output);
-  const SystemRoot root = SystemRoot::from_environment();
-  const KernelLog log(root, KernelLog::From::kNow);
-  const std::uint64_t earlier_kills = oom_kills(root);
+  KernelsSide kernel;
   Recorder recorder(std::move(journal));
   recorder.record(start);
   std::vector<GpuId> gpus;
@@ -199,6 +236,7 @@ Watched watch_command(std::span<const std::string> command, const RunStart& star
     if (monotonic_now() > next_beat) {
       next_beat = monotonic_now() + 10s;
       recorder.record(Reading{.time = unix_now()});
+      kernel.keep_up();
     }
   }
   monitors.finish(2s);
@@ -208,21 +246,13 @@ Watched watch_command(std::span<const std::string> command, const RunStart& star
   Triage triage;
   if (*status != 0) {
     relay.tell(triage);
-    triage.begin("the kernel's log");
-    log.read([&](std::string_view text) { triage.feed(text); });
-    if (oom_kills(root) > earlier_kills) {
-      triage.add({.cause = Cause::kResource,
-                  .weight = Weight::kLikely,
-                  .component = "oom",
-                  .meaning = "the kernel killed a process for lack of memory",
-                  .text = "oom_kill in /proc/vmstat went up"});
-    }
+    kernel.tell(triage);
   }
   add_outcome(triage, watched.report, *status);
   watched.finding = triage.finish();
   // The usual advice is to add the kernel's side, which this has done if it could.
   if (watched.finding.cause == Cause::kUndetermined) {
-    watched.finding.next_steps = {log.readable()
+    watched.finding.next_steps = {kernel.readable()
                                       ? "the kernel and the monitors saw no hardware error; run it again, with `python "
                                         "-X faulthandler`: a crash at the same place each time is software"
                                       : "add the kernel's side, which needs root: `sudo rigcheck triage`",

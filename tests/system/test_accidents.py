@@ -52,6 +52,12 @@ def test_more_memory_asked_for_than_there_is(start):
     start("--only", "memory", "--memory", "900T").ends(INCONCLUSIVE, "900 TiB to test")
 
 
+def test_workers_that_get_no_cpu_time(start):
+    busy = 'timeout 5 sh -c "while :; do :; done" >/dev/null 2>&1 & exec nice -n 15 "$@"'
+    prefix = ["taskset", "-c", max(os.sched_getaffinity(0)), "sh", "-c", busy, "sh"]
+    start("--only", "memory", "--memory", "2M", "--duration", "2s", prefix=prefix).ends(INCONCLUSIVE, "starved")
+
+
 def test_taskset_is_kept(start):
     cpu = max(os.sched_getaffinity(0))
     workloads = {"memory": {"size": "8M", "methods": "copy"}, "cpu": {"kernels": "hash"}}

@@ -26,7 +26,11 @@ def loader(folder, duration="2s"):
 
 
 def notes(report):
-    return {note["message"].removeprefix("data-set "): note["count"] for note in report["notes"]}
+    return {
+        note["message"].removeprefix("data-set "): note["count"]
+        for note in report["notes"]
+        if note["message"].startswith("data-set ")
+    }
 
 
 def test_odd_files_are_loaded_or_counted(start, tmp_path):

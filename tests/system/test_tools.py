@@ -40,7 +40,12 @@ def test_triage_never_calls_an_unreadable_log_clean(tmp_path):
 
 
 def watch(tmp_path, script, *arguments, **options):
-    return rigcheck("watch", "--out", tmp_path / "w", "--", "sh", "-c", script, *arguments, env=NO_GPU, **options)
+    """With a kernel log that is empty, until the script writes to $KMSG."""
+    for name, text in (("proc/meminfo", "MemTotal: 4000000 kB\nMemAvailable: 2000000 kB\n"), ("dev/kmsg", "")):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    env = NO_GPU | {"RIGCHECK_SYSTEM_ROOT": str(tmp_path), "KMSG": str(tmp_path / "dev/kmsg")}
+    return rigcheck("watch", "--out", tmp_path / "w", "--", "sh", "-c", script, *arguments, env=env, **options)
 
 
 def test_watch_passes_everything_through_and_adds_nothing_to_a_success(tmp_path):
@@ -58,7 +63,9 @@ def test_watch_passes_everything_through_and_adds_nothing_to_a_success(tmp_path)
     ("script", "status", "answer"),
     [
         ("echo 'OSError: [Errno 24] Too many open files' >&2; exit 7", 7, "RESOURCE LIMIT (fds)"),
-        ("sleep 100 & kill -KILL $! ; kill -SEGV $$", 139, "UNDETERMINED"),
+        ("kill -SEGV $$", 139, "UNDETERMINED"),
+        ("echo '3,1,1,-;Out of memory: Killed process 9 (sh)' >$KMSG; kill -KILL $$", 137, "RESOURCE LIMIT (oom)"),
+        ("echo '3,1,1,-;NVRM: Xid (PCI:0000:01:00): 79, pid=9' >$KMSG; exit 1", 1, "HARDWARE (gpu)"),
         ("exec no-such-program", 127, "not found"),
     ],
 )
