@@ -111,15 +111,17 @@ class Campaign:
     @staticmethod
     def outcome(name, job, wrong):
         report = json.loads(job.communicate()[0] or "{}")
-        bad = job.returncode == wrong or job.returncode not in (0, 1, 3)
-        if bad or job.returncode == 3:
+        # An injector that is attached as the program ends takes its exit status, so the report's word counts.
+        status = {"pass": 0, "fail": 1, "inconclusive": 3}.get(report.get("verdict"), job.returncode)
+        bad = status == wrong or status not in (0, 1, 3)
+        if bad or status == 3:
             print(
                 name,
-                job.returncode,
+                status,
                 report.get("error") or report.get("errors", [])[:1] or report.get("shortfalls", [])[:1],
                 file=sys.stderr,
             )
-        return name, job.returncode, bad
+        return name, status, bad
 
 
 def main():
