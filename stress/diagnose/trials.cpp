@@ -17,6 +17,8 @@ namespace {
 constexpr Seconds kShortestTrial = 2500ms;
 constexpr auto kKernels = "cpu: {kernels: [gemm-fp32, zlib]}";
 
+constexpr auto kGpuTests = "gpu: {tests: [gemm-bf16, gemm-fp32, transfer, vram]}";
+
 struct Design {
   std::string name;
   std::vector<std::string> workloads;
@@ -76,7 +78,7 @@ class Designer {
     Design design{.name = "everything with " + counted(workers, "loader worker"),
                   .workloads = {memory(), kKernels, loader(workers, pace)}};
     if (!experiment_.gpus.empty()) {
-      design.workloads.emplace_back("gpu: {tests: [gemm-bf16, gemm-fp32, transfer, vram]}");
+      design.workloads.emplace_back(kGpuTests);
     }
     if (!diagnosis_.failed_trials.empty() &&
         plan_.stages[diagnosis_.failed_trials.front()].shape.kind == ShapeKind::kPulses) {
@@ -128,9 +130,8 @@ class Designer {
       }
     }
     for (const int gpu : experiment_.gpus) {
-      arms.push_back({.name = fmt::format("GPU {} alone", gpu),
-                      .workloads = {"gpu: {tests: [gemm-bf16, gemm-fp32, transfer, vram]}"},
-                      .selection = {.gpus = {{gpu}}}});
+      arms.push_back(
+          {.name = fmt::format("GPU {} alone", gpu), .workloads = {kGpuTests}, .selection = {.gpus = {{gpu}}}});
     }
     return arms;
   }

@@ -21,6 +21,7 @@
 #include "stress/scheduler/guardian.hpp"
 #include "stress/scheduler/recorder.hpp"
 #include "stress/worker/mourning.hpp"
+#include "stress/worker/spawn.hpp"
 
 namespace rigcheck {
 namespace {
@@ -86,9 +87,7 @@ class Stream {
 // The command inherits the mask and the ignored signals that we were started with.
 pid_t start_command(std::span<const std::string> command, const sigset_t& mask, const Fd& output, const Fd& errors) {
   std::vector<std::string> words(command.begin(), command.end());
-  std::vector<char*> argv;
-  std::ranges::transform(words, std::back_inserter(argv), [](std::string& word) { return word.data(); });
-  argv.push_back(nullptr);
+  const std::vector<char*> argv = argv_of(words);
   const pid_t pid = checked(fork(), "start the command");
   if (pid == 0) {
     dup2(output.get(), STDOUT_FILENO);

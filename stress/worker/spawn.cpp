@@ -15,18 +15,22 @@ namespace {
 // Still the same program after the file has been replaced or deleted.
 constexpr auto kSelf = "/proc/self/exe";
 
-std::vector<char*> argv_of(std::vector<std::string>& arguments) {
+std::vector<char*> own_argv(std::vector<std::string>& arguments) {
   arguments.insert(arguments.begin(), "rigcheck");
+  return argv_of(arguments);
+}
+
+}  // namespace
+
+std::vector<char*> argv_of(std::vector<std::string>& words) {
   std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) {
-    argv.push_back(argument.data());
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) {
+    argv.push_back(word.data());
   }
   argv.push_back(nullptr);
   return argv;
 }
-
-}  // namespace
 
 pid_t spawn_self(std::vector<std::string> arguments, std::span<const int> inherited) {
   posix_spawn_file_actions_t actions;
@@ -36,7 +40,7 @@ pid_t spawn_self(std::vector<std::string> arguments, std::span<const int> inheri
     posix_spawn_file_actions_adddup2(&actions, file, file);
   }
   pid_t pid = 0;
-  const int error = posix_spawn(&pid, kSelf, &actions, nullptr, argv_of(arguments).data(), environ);
+  const int error = posix_spawn(&pid, kSelf, &actions, nullptr, own_argv(arguments).data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
     throw Obstacle("cannot start a process (see `ulimit -u` and the cgroup's pids.max): " + error_text(error));
@@ -50,7 +54,7 @@ void exec_self(std::vector<std::string> arguments, int inherited) {
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
   fcntl(inherited, F_SETFD, 0);
-  execv(kSelf, argv_of(arguments).data());
+  execv(kSelf, own_argv(arguments).data());
   throw Obstacle("cannot execute rigcheck again: " + error_text(errno));
 }
 

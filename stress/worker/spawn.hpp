@@ -8,6 +8,9 @@
 
 namespace rigcheck {
 
+// For exec: pointers into `words`, and a null.
+std::vector<char*> argv_of(std::vector<std::string>& words);
+
 // Starts a fresh copy of this program with one of its internal commands. `inherited` descriptors keep their numbers.
 pid_t spawn_self(std::vector<std::string> arguments, std::span<const int> inherited);
 
