@@ -36,6 +36,19 @@ typename Primitive::primitive_desc describe(const std::tuple<Hint...>& hint, con
 #endif
 }
 
+template <class Primitive>
+PackedMatmul packed(const typename Primitive::primitive_desc& plan, const memory::desc& plain) {
+  return {.packed_bytes = plan.weights_desc().get_size(),
+          .pack = [=](void* from,
+                      void* to) { reorder(memory(plain, engine(), from), memory(plan.weights_desc(), engine(), to)); },
+          .multiply =
+              [plan, product = Primitive(plan)](void* a, void* b, void* c) {
+                execute(product, {{DNNL_ARG_SRC, memory(plan.src_desc(), engine(), a)},
+                                  {DNNL_ARG_WEIGHTS, memory(plan.weights_desc(), engine(), b)},
+                                  {DNNL_ARG_DST, memory(plan.dst_desc(), engine(), c)}});
+              }};
+}
+
 bool has(dnnl::cpu_isa wanted) {
   const auto bits = static_cast<unsigned>(wanted);
   return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
@@ -62,19 +75,22 @@ PackedMatmul plan_matmul(CpuPrecision precision, std::int64_t rows, std::int64_t
   constexpr std::array<std::array<Type, 3>, 3> kTypes{
       {{Type::f32, Type::f32, Type::f32}, {Type::bf16, Type::bf16, Type::f32}, {Type::u8, Type::s8, Type::s32}}};
   const auto [a_type, b_type, c_type] = kTypes.at(static_cast<std::size_t>(precision));
-  const auto plan = describe<dnnl::matmul>(std::tuple(), memory::desc({rows, terms}, a_type, Layout::ab),
-                                           memory::desc({terms, columns}, b_type, Layout::any),
-                                           memory::desc({rows, columns}, c_type, Layout::ab));
-  const memory::desc plain({terms, columns}, b_type, Layout::ab);
-  return {.packed_bytes = plan.weights_desc().get_size(),
-          .pack = [=](void* from,
-                      void* to) { reorder(memory(plain, engine(), from), memory(plan.weights_desc(), engine(), to)); },
-          .multiply =
-              [plan, matmul = dnnl::matmul(plan)](void* a, void* b, void* c) {
-                execute(matmul, {{DNNL_ARG_SRC, memory(plan.src_desc(), engine(), a)},
-                                 {DNNL_ARG_WEIGHTS, memory(plan.weights_desc(), engine(), b)},
-                                 {DNNL_ARG_DST, memory(plan.dst_desc(), engine(), c)}});
-              }};
+  // Below AVX-512, the matmul primitive packs both operands again in every product. A 1x1 convolution is the same
+  // product without that.
+  if (precision == CpuPrecision::kFp32 && has(dnnl::cpu_isa::avx2) && !has(dnnl::cpu_isa::avx512_core)) {
+    const memory::dims weights{columns, terms, 1, 1};
+    return packed<dnnl::convolution_forward>(
+        describe<dnnl::convolution_forward>(
+            std::tuple(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
+            memory::desc({1, terms, 1, rows}, a_type, Layout::nhwc), memory::desc(weights, b_type, Layout::any),
+            memory::desc({1, columns, 1, rows}, c_type, Layout::nhwc), memory::dims{1, 1}, memory::dims{0, 0},
+            memory::dims{0, 0}),
+        memory::desc(weights, b_type, Layout::hwio));
+  }
+  return packed<dnnl::matmul>(describe<dnnl::matmul>(std::tuple(), memory::desc({rows, terms}, a_type, Layout::ab),
+                                                     memory::desc({terms, columns}, b_type, Layout::any),
+                                                     memory::desc({rows, columns}, c_type, Layout::ab)),
+                              memory::desc({terms, columns}, b_type, Layout::ab));
 }
 
 std::vector<std::function<void()>> plan_convolution(const ConvShape& shape, const ConvBuffers& buffers) {
