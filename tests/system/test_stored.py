@@ -1,0 +1,31 @@
+"""Runs that a released rigcheck stored open whole. The files in tests/stored never change."""
+
+import json
+from pathlib import Path
+
+import pytest
+from conftest import FAIL, PASS, rigcheck
+
+RUNS = sorted(journal.parent for journal in (Path(__file__).parents[1] / "stored").glob("*/*/journal.jsonl"))
+# What follows from the records alone. Suspects and advice may get better.
+FACTS = [
+    "verdict", "profile", "seed", "start_time", "end_time", "machine", "stages", "workloads", "error_count", "errors",
+    "errors_by", "telemetry", "not_tested", "notes", "shortfalls", "min_failing_workers", "max_clean_workers",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
+def test_a_stored_run_gives_the_facts_that_it_gave_then(run):
+    then = json.loads((run / "report.json").read_text())
+    result = rigcheck("report", run, "--json")
+    now = json.loads(result.stdout)
+    assert result.returncode == {"pass": PASS, "fail": FAIL}[then["verdict"]]
+    assert {fact: now[fact] for fact in FACTS} == {fact: then[fact] for fact in FACTS}
+
+
+def test_stored_runs_compare():
+    runs = json.loads(rigcheck("compare", "--json", *RUNS).stdout)["runs"]
+    assert len(runs) >= 3
+    assert [run["verdict"] for run in runs] == [
+        json.loads((run / "report.json").read_text())["verdict"] for run in RUNS
+    ]
