@@ -9,6 +9,8 @@ usage() {
 ./build.sh                 build build/rigcheck
 ./build.sh run [ARGS...]   build, then `rigcheck run ARGS...`
 ./build.sh test            build, then run all tests
+./build.sh sanitize        the same under ASan and UBSan
+./build.sh fuzz [SECONDS]  run libFuzzer on each parser for so long (default: 60)
 ./build.sh package         make a .deb and a tarball in dist/
 ./build.sh lint            check formatting, and run clang-tidy and the script linters
 ./build.sh bench [ARGS...] measure rigcheck beside its peers
@@ -20,6 +22,7 @@ build_packages=(g++ cmake ninja-build pkg-config libboost-math-dev libcli11-dev 
   libkainjow-mustache-dev libpci-dev libre2-dev libpng-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev ocl-icd-opencl-dev zlib1g-dev)
 test_packages=(chromium libgmock-dev libgtest-dev librapidcheck-dev munge python3-jsonschema python3-pil python3-pytest
   python3-pytest-rerunfailures python3-pytest-xdist python3-yaml slurm-client slurmctld slurmd)
+sanitize_packages=(clang-19 libclang-rt-19-dev llvm-19)
 package_packages=(dpkg-dev patchelf)
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
 bench_packages=(likwid mate-backgrounds python3-pytest python3-torchvision stressapptest)
@@ -47,13 +50,18 @@ install_from_conda_forge() {
 
 # Everything goes to standard error, so that `./build.sh run --json` prints only the report.
 build() {
-  local preset=$1
+  local preset=$1 folder=$build_dir target=all
   shift
   install "${build_packages[@]}" "$@"
-  [[ $preset == default ]] || install_from_conda_forge
+  case $preset in
+    default) target=rigcheck ;;
+    test) install_from_conda_forge ;;
+    sanitize) folder+=/sanitize ;;
+    fuzz) folder+=/fuzz target=fuzzer ;;
+  esac
   cmake -S "$source_dir" --preset "$preset" --log-level=WARNING >/dev/null
-  cmake --build "$build_dir" --parallel "$(nproc)" --target "$([[ $preset == default ]] && echo rigcheck || echo all)"
-  cat "$build_dir/gpu-notice.txt"
+  cmake --build "$folder" --parallel "$(nproc)" --target "$target"
+  cat "$folder/gpu-notice.txt"
 } >&2
 
 command=${1:-build}
@@ -67,6 +75,19 @@ case $command in
   test)
     build test "${test_packages[@]}"
     ctest --test-dir "$build_dir" --verbose "$@"
+    ;;
+  sanitize)
+    build sanitize "${test_packages[@]}" "${sanitize_packages[@]}"
+    ctest --test-dir "$build_dir/sanitize" --verbose "$@"
+    ;;
+  fuzz)
+    build fuzz "${test_packages[@]}" "${sanitize_packages[@]}"
+    for parser in smbios dmidecode spd units log journal profile; do
+      corpus=$build_dir/fuzz/corpus/$parser
+      mkdir -p "$corpus"
+      RIGCHECK_FUZZ=$parser "$build_dir/fuzz/tests/fuzzer" -max_total_time="${1:-60}" -timeout=5 -verbosity=0 \
+        -print_final_stats=1 -artifact_prefix="$corpus-" "$corpus"
+    done
     ;;
   lint)
     build test "${test_packages[@]}" "${lint_packages[@]}"

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cli/commands.hpp"
+#include "cli/format_option.hpp"
 #include "cli/output.hpp"
 #include "common/errors.hpp"
 #include "reports/analysis/stored_run.hpp"
@@ -43,16 +44,9 @@ std::vector<RunSummary> read_all(const std::vector<std::string>& folders) {
 Action define_compare(CLI::App& command) {
   const auto folders = std::make_shared<std::vector<std::string>>();
   command.add_option("folders", *folders, "The runs' folders")->required()->type_name("DIR");
-  const CLI::Option* format = command.add_option("--format", "How to print it")
-                                  ->check(CLI::IsMember({"text", "json", "html"}))
-                                  ->default_str("text");
+  const FormatOption format(command);
   return [folders, format](bool json) {
-    const Comparison comparison = compare_runs(read_all(*folders));
-    if (json || format->as<std::string>() != "text") {
-      print(json || format->as<std::string>() == "json" ? comparison_json(comparison) : comparison_html(comparison));
-    } else {
-      print_text(comparison_text(comparison));
-    }
+    format.print(compare_runs(read_all(*folders)), json, comparison_text, comparison_json, comparison_html);
     return 0;
   };
 }

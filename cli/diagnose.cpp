@@ -33,7 +33,7 @@ int diagnose(Request& request, const std::string& resumed, bool json) {
   Fd journal;
   if (resumed.empty()) {
     start = design_experiment(request);
-    request.options.folder = run_folder(request.out, start);
+    request.options.folder = create_run_folder(request.out, start);
     journal = create_journal(request.options.folder);
   } else {
     const SystemRoot root = SystemRoot::from_environment();
@@ -43,8 +43,8 @@ int diagnose(Request& request, const std::string& resumed, bool json) {
       throw InputError(fmt::format("--resume: {} is not a diagnosis of this machine", resumed));
     }
     spent = earlier.report().seconds();
-    request.options.folder = resumed;
-    journal = reopen_journal(resumed);
+    request.options.folder = Folder::open(resumed);
+    journal = reopen_journal(request.options.folder);
   }
   const Seconds deadline = monotonic_now() + request.overrides.duration.value_or(start.plan.experiment->budget - spent);
   request.options.next_trial = [deadline](const Report& report) {

@@ -5,7 +5,7 @@
 #include "stress/gpu/survey.hpp"
 #include "stress/monitors/gpu_monitor.hpp"
 #include "stress/monitors/host_monitor.hpp"
-#include "stress/worker/spawn.hpp"
+#include "stress/process/spawn.hpp"
 #include "stress/worker/worker.hpp"
 
 namespace rigcheck {

@@ -1,15 +1,14 @@
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <map>
 #include <vector>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/settle.hpp"
 #include "common/errors.hpp"
 #include "common/json.hpp"
 
@@ -33,18 +32,6 @@ constexpr std::array kCommands{
     Command{"watch", "Run your own training under the monitors, and explain its death", define_watch},
     Command{"selftest", "Plant a fault in each workload, and see it caught", define_selftest},
 };
-
-void settle_process() {
-  // If a standard stream is closed, the journal would get its number and with it the stream's text.
-  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0) {
-      open("/dev/null", O_RDONLY);  // NOLINT(android-cloexec-open): children need the number taken too
-    }
-  }
-  static_cast<void>(signal(SIGPIPE, SIG_IGN));
-  static_cast<void>(signal(SIGXFSZ, SIG_IGN));
-  static_cast<void>(signal(SIGCHLD, SIG_DFL));
-}
 
 int refuse(std::string_view message, int status, bool json) {
   complain(message);
@@ -96,6 +83,7 @@ int run_command_line(std::vector<std::string> arguments, bool json) {
 
 int main(int argc, char** argv) {
   using namespace rigcheck;
+  settle_process();
   std::vector<std::string> arguments(argv + 1, argv + argc);
   if (const auto dashes = std::ranges::find(arguments, "--");
       dashes != arguments.end() && arguments.front() == "watch") {
@@ -107,7 +95,6 @@ int main(int argc, char** argv) {
     if (!arguments.empty() && arguments.front() == "--internal") {
       return run_internal(std::span(arguments).subspan(1));
     }
-    settle_process();
     return run_command_line(arguments, json);
   } catch (const InputError& error) {
     return refuse(error.what(), kExitBadInput, json);

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "cli/format_option.hpp"
 #include "cli/output.hpp"
 #include "cli/session.hpp"
 #include "reports/analysis/stored_run.hpp"
@@ -17,9 +18,9 @@ void tidy_up(const Path& folder, const Report& report) {
     return;
   }
   try {
-    require_trusted_path(folder);
-    write_reports(folder, report);
-    for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    const Folder opened = Folder::open(folder);
+    write_reports(opened, report);
+    for (const auto& entry : std::filesystem::directory_iterator(opened.at("."), error)) {
       if (const std::string name = entry.path().filename(); name.starts_with("scratch-") && name.size() == 14) {
         std::filesystem::remove_all(entry.path(), error);
       }
@@ -34,17 +35,11 @@ void tidy_up(const Path& folder, const Report& report) {
 Action define_report(CLI::App& command) {
   const CLI::Option* folder =
       command.add_option("folder", "A run's folder, or its journal")->required()->type_name("DIR");
-  const CLI::Option* format = command.add_option("--format", "How to print it")
-                                  ->check(CLI::IsMember({"text", "json", "html"}))
-                                  ->default_str("text");
+  const FormatOption format(command);
   return [=](bool json) {
     const Report report = read_and_settle_run(folder->as<std::string>(), SystemRoot::from_environment()).report();
     tidy_up(folder->as<std::string>(), report);
-    if (json || format->as<std::string>() != "text") {
-      print(json || format->as<std::string>() == "json" ? report_json(report) : report_html(report));
-    } else {
-      print_text(report_text(report));
-    }
+    format.print(report, json, report_text, report_json, report_html);
     return static_cast<int>(report.verdict());
   };
 }

@@ -38,7 +38,7 @@ int run(RunRequest& request, bool json) {
     (json ? print : print_text)(json ? plan_json(start.plan) : plan_text(start.plan));
     return start.plan.shortfalls.empty() ? 0 : static_cast<int>(Verdict::kInconclusive);
   }
-  request.options.folder = run_folder(request.out, start);
+  request.options.folder = create_run_folder(request.out, start);
   return conduct(start, create_journal(request.options.folder), request, json);
 }
 

@@ -27,7 +27,8 @@ Report run_with_planted_faults() {
   for (Stage& stage : start.plan.stages) {
     stage.settings.plant_faults = true;
   }
-  return run_plan(start, memory_file("rigcheck-selftest", 0), {.folder = std::filesystem::temp_directory_path()});
+  return run_plan(start, memory_file("rigcheck-selftest", 0),
+                  {.folder = Folder::open(std::filesystem::temp_directory_path())});
 }
 
 // The step at which each test caught its fault, if it did.

@@ -60,13 +60,13 @@ RunStart start_now(Machine machine) {
   return {.version = RIGCHECK_VERSION, .time = unix_now(), .machine = std::move(machine)};
 }
 
-Path run_folder(std::string out, const RunStart& start) {
+Folder create_run_folder(std::string out, const RunStart& start) {
   const std::string& host = start.machine.identity.host;
   if (!out.empty()) {
     for (auto at = out.find("%h"); at != std::string::npos; at = out.find("%h", at + host.size())) {
       out.replace(at, 2, host);
     }
-    return out;
+    return Folder::create(out);
   }
   const auto seconds = static_cast<time_t>(start.time);
   tm local{};
@@ -77,19 +77,19 @@ Path run_folder(std::string out, const RunStart& start) {
   for (int repeat = 2; std::filesystem::exists(folder, unreadable); ++repeat) {
     folder = fmt::format("{}-{}", name, repeat);
   }
-  return folder;
+  return Folder::create(folder);
 }
 
-void write_reports(const Path& folder, const Report& report) {
-  replace_file(folder / "report.json", report_json(report));
-  replace_file(folder / "report.html", report_html(report));
+void write_reports(const Folder& folder, const Report& report) {
+  folder.replace("report.json", report_json(report));
+  folder.replace("report.html", report_html(report));
   if (const auto trial = diagnose_trials(report).smallest_failing) {
-    replace_file(folder / "reproduce.yaml", report.start.plan.stages[*trial].profile);
+    folder.replace("reproduce.yaml", report.start.plan.stages[*trial].profile);
   }
 }
 
 int conduct(const RunStart& start, Fd journal, Request request, bool json) {
-  const Path& folder = request.options.folder;
+  const Path& folder = request.options.folder.name();
   for (const Path& unfinished : unfinished_runs_beside(folder, SystemRoot::from_environment())) {
     complain(fmt::format("an earlier run here never ended; see what became of it with `rigcheck report {}`",
                          unfinished.string()));
@@ -103,7 +103,7 @@ int conduct(const RunStart& start, Fd journal, Request request, bool json) {
   Report report = run_plan(start, std::move(journal), request.options);
   view.clear();
   try {
-    write_reports(folder, report);
+    write_reports(request.options.folder, report);
   } catch (const Obstacle& obstacle) {
     report.shortfalls.emplace_back(obstacle.what());
   }

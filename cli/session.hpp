@@ -42,10 +42,10 @@ void add_out_option(CLI::App& command, std::string& out);
 Machine this_machine(bool with_gpus, bool serials = false);
 RunStart start_now(Machine machine);
 
-Path run_folder(std::string out, const RunStart& start);
+Folder create_run_folder(std::string out, const RunStart& start);
 
 // report.json and report.html, in place of any older ones. Throws Obstacle.
-void write_reports(const Path& folder, const Report& report);
+void write_reports(const Folder& folder, const Report& report);
 
 // Runs under the live view, writes the reports, prints one, and gives the exit status.
 int conduct(const RunStart& start, Fd journal, Request request, bool json);

@@ -1,4 +1,4 @@
-#include "stress/diagnose/watch.hpp"
+#include "stress/watch/watch.hpp"
 
 #include <unistd.h>
 
@@ -16,11 +16,11 @@ namespace {
 int watch(const std::vector<std::string>& command, const std::string& out, bool json) {
   RunStart start = start_now(this_machine(true));
   start.plan = {.profile = "watch", .shortfalls = {{"this is the record of a watched command, and no test"}}};
-  const Path folder = run_folder(out, start);
+  const Folder folder = create_run_folder(out, start);
   const Watched watched = watch_command(command, start, create_journal(folder), json ? STDERR_FILENO : STDOUT_FILENO);
   try {
     write_reports(folder, watched.report);
-    replace_file(folder / "triage.json", triage_json(watched.finding));
+    folder.replace("triage.json", triage_json(watched.finding));
     if (json) {
       print(triage_json(watched.finding));
     }
@@ -29,10 +29,10 @@ int watch(const std::vector<std::string>& command, const std::string& out, bool 
   }
   if (!json && watched.finding.cause != Cause::kNone) {
     const std::string readings = last_readings(watched.report);
-    static_cast<void>(
-        write_fully(STDERR_FILENO,
-                    fmt::format("\nrigcheck: {}{}\nRecord: {}\n", triage_text(watched.finding),
-                                readings.empty() ? "" : "\nLast readings: " + readings, printable(folder.string()))));
+    static_cast<void>(write_fully(
+        STDERR_FILENO,
+        fmt::format("\nrigcheck: {}{}\nRecord: {}\n", triage_text(watched.finding),
+                    readings.empty() ? "" : "\nLast readings: " + readings, printable(folder.name().string()))));
   }
   return watched.status;
 }

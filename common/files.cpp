@@ -2,13 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <deque>
 #include "common/errors.hpp"
 #include "common/handles.hpp"
-#include "common/text.hpp"
 
 namespace rigcheck {
 
@@ -68,49 +65,6 @@ bool write_fully(int file, std::span<const std::byte> bytes) {
     bytes = bytes.subspan(count);
   }
   return true;
-}
-
-void write_new_file(const Path& path, std::span<const std::byte> bytes) {
-  const std::string action = "write " + path.string();
-  const Fd file(checked(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644), action));
-  if (!write_fully(file.get(), bytes)) {
-    const std::string reason = error_text(errno);
-    unlink(path.c_str());
-    throw Obstacle(fmt::format("cannot {}: {}", action, reason));
-  }
-}
-
-void replace_file(const Path& path, std::string_view text) {
-  const Path fresh = fmt::format("{}.{}.new", path.string(), getpid());
-  write_new_file(fresh, std::as_bytes(std::span(text)));
-  if (rename(fresh.c_str(), path.c_str()) != 0) {
-    const std::string reason = error_text(errno);
-    unlink(fresh.c_str());
-    throw Obstacle(fmt::format("cannot write {}: {}", path.string(), reason));
-  }
-}
-
-void require_trusted_path(const Path& path) {
-  constexpr int kMostLinks = 40;
-  std::deque<Path> rest(path.begin(), path.end());
-  Path walked;
-  for (int links = 0; !rest.empty() && links < kMostLinks;) {
-    walked /= rest.front();
-    rest.pop_front();
-    struct stat status{};
-    if (lstat(walked.c_str(), &status) != 0 || !S_ISLNK(status.st_mode)) {
-      continue;
-    }
-    // Under sudo, the user's own links are not another's.
-    if (status.st_uid != 0 && status.st_uid != geteuid() && std::to_string(status.st_uid) != environment("SUDO_UID")) {
-      throw InputError(
-          fmt::format("{} is a link that belongs to another user; name the real folder with --out", walked.string()));
-    }
-    const Path target = std::filesystem::read_symlink(walked);
-    rest.insert(rest.begin(), target.begin(), target.end());
-    walked = walked.parent_path();
-    ++links;
-  }
 }
 
 }  // namespace rigcheck

@@ -27,13 +27,4 @@ std::string read_input(const Path& path, Bytes limit);
   return write_fully(file, std::as_bytes(std::span(text)));
 }
 
-// Writes a file that must not exist yet, and leaves none if that fails. Throws Obstacle.
-void write_new_file(const Path& path, std::span<const std::byte> bytes);
-
-// The same in place of an older one, which stays if that fails. A link there is replaced, not followed.
-void replace_file(const Path& path, std::string_view text);
-
-// Throws InputError if the path leads through a link that another user owns, and could have planted.
-void require_trusted_path(const Path& path);
-
 }  // namespace rigcheck

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "common/handles.hpp"
@@ -14,6 +15,8 @@ std::pair<Fd, Fd> socket_pair();
 struct Packet {
   std::vector<std::byte> bytes;  // empty when the other end has closed
   Fd file;
+
+  [[nodiscard]] std::string_view text() const { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 };
 
 // Sends one message, and with it a descriptor if one is given. False if the other end has closed.

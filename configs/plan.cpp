@@ -16,6 +16,7 @@
 namespace rigcheck {
 namespace {
 
+constexpr std::size_t kMostProcesses = 100'000;  // in all stages together
 constexpr Bytes kProcessFootprint = 6_MiB;
 constexpr Bytes kCudaFootprint = 768_MiB;  // host memory of the driver and cuBLASLt
 
@@ -217,8 +218,14 @@ Plan make_plan(const Profile& profile, const Machine& machine, const Selection& 
   }
   const auto gpus = profile.uses(Kind::kGpu) ? choose_gpus(machine.gpu, selection.gpus, plan) : std::vector<Gpu>{};
   try {
+    std::size_t processes = 0;
     for (const StageProfile& wanted : profile.stages) {
       Stage stage = StagePlanner(wanted, machine, catalog, plan.cpus).plan(gpus, mix(seed, plan.stages.size()));
+      processes += stage.tasks.size();
+      if (processes > kMostProcesses) {
+        throw InputError(fmt::format(
+            "the stages have over {} processes between them on this machine, which is the limit", kMostProcesses));
+      }
       if (!stage.tasks.empty()) {
         plan.stages.push_back(std::move(stage));
       }

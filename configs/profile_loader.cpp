@@ -9,7 +9,6 @@ namespace rigcheck {
 namespace {
 
 constexpr Bytes kLargestProfile = 256_KiB;
-constexpr std::size_t kMostStages = 256;
 
 using Value = const YamlValue&;
 
@@ -120,9 +119,6 @@ class Parser {
 
   [[nodiscard]] std::vector<StageProfile> stages(Value value) const {
     const auto items = value.items();
-    if (items.size() > kMostStages) {
-      value.refuse(fmt::format("expected at most {} stages, got {}", kMostStages, items.size()));
-    }
     std::vector<StageProfile> result;
     result.reserve(items.size());
     for (Value item : items) {

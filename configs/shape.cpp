@@ -81,6 +81,7 @@ Shape fit_shape(Shape shape, Seconds duration, std::size_t cores) {
   shape.burst *= squeeze;
   shape.dwell =
       std::min(shape.dwell, duration / (shape.kind == ShapeKind::kOneCore ? static_cast<double>(cores) : 4.0));
+  shape.dwell = std::max<Seconds>(shape.dwell, 1us);
   return shape;
 }
 

@@ -10,6 +10,10 @@
 namespace rigcheck {
 namespace {
 
+// An alias repeats a value for a few bytes, so the size of the file alone does not bound the work.
+constexpr std::size_t kLongestValue = 4096;
+constexpr std::size_t kMostItems = 256;
+
 // "Batch-Size" and "batch_size" are one name.
 std::string fold(std::string_view name) {
   std::string folded = lower(trim(name));
@@ -59,6 +63,9 @@ std::string YamlValue::text() const {
   if (!node_.IsScalar()) {
     refuse(node_.IsNull() ? "expected a value" : "expected a single value, not a list or a map");
   }
+  if (node_.Scalar().size() > kLongestValue) {
+    refuse(fmt::format("expected a value of at most {} bytes, got {}", kLongestValue, node_.Scalar().size()));
+  }
   return node_.Scalar();
 }
 
@@ -76,6 +83,9 @@ std::vector<YamlValue> YamlValue::items() const {
   }
   if (!node_.IsSequence() || node_.size() == 0) {
     refuse("expected a list of one or more items, each after a '- '");
+  }
+  if (node_.size() > kMostItems) {
+    refuse(fmt::format("expected a list of at most {} items, got {}", kMostItems, node_.size()));
   }
   std::vector<YamlValue> found;
   for (const YAML::Node& item : node_) {

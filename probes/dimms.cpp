@@ -73,8 +73,9 @@ std::optional<std::string> firmware_text(std::string_view text) {
 
 std::optional<bool> corrects_errors(std::string_view correction_type) {
   const std::string type = lower(correction_type);
-  return type == "none" || type == "parity" || type.ends_with("ecc") ? std::optional(type.ends_with("ecc"))
-                                                                     : std::nullopt;
+  return type == "none" || type == "parity" || type == "crc" || type.ends_with("ecc")
+             ? std::optional(type.ends_with("ecc"))
+             : std::nullopt;
 }
 
 Firmware read_firmware(const SystemRoot& root) {

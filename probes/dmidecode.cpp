@@ -86,6 +86,7 @@ void require_whole(const std::vector<Section>& sections, std::int64_t promised, 
 }  // namespace
 
 Firmware parse_dmidecode(std::string_view text) {
+  static const Regex not_ram("video|flash|non-volatile|cache");
   const std::vector<Section> sections = sections_of(text);
   Firmware firmware{.slots_total = 0};
   std::map<std::string, const Section*> arrays;
@@ -107,7 +108,7 @@ Firmware parse_dmidecode(std::string_view text) {
     const Section* array = arrays[lower(device.raw("array handle"))];
     found += device.title == "memory device" ? 1 : 0;
     if (device.title != "memory device" || lower(device.raw("type")) == "flash" ||
-        (array != nullptr && Regex("video|flash|non-volatile|cache").occurs_in(array->raw("use")))) {
+        (array != nullptr && not_ram.occurs_in(array->raw("use")))) {
       continue;
     }
     ++*firmware.slots_total;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "common/errors.hpp"
 #include "common/text.hpp"
@@ -38,6 +39,17 @@ std::optional<Path> own_cgroup(const SystemRoot& root, const CgroupVersion& vers
   return {};
 }
 
+// mountinfo writes a space or a backslash, which systemd's names often have, as a backslash and three octal digits.
+Path mount_path(std::string_view field) {
+  const auto pieces = split(field, '\\');
+  std::string path(pieces.front());
+  for (const std::string_view piece : std::span(pieces).subspan(1)) {
+    path += to_number<char>(piece.substr(0, 3), 8).value_or('?');
+    path += piece.substr(std::min<std::size_t>(3, piece.size()));
+  }
+  return path;
+}
+
 // The folders of this process's cgroup and of those around it, as far up as they are mounted.
 std::vector<Path> cgroup_folders(const SystemRoot& root, const CgroupVersion& version) {
   const auto own = own_cgroup(root, version);
@@ -49,11 +61,11 @@ std::vector<Path> cgroup_folders(const SystemRoot& root, const CgroupVersion& ve
         (!version.controller.empty() && !contains(split(fields.back(), ','), version.controller))) {
       continue;
     }
-    const Path below = own->lexically_relative(fields[3]);
+    const Path below = own->lexically_relative(mount_path(fields[3]));
     if (contains(below, "..")) {
       continue;
     }
-    folders.emplace_back(fields[4]);
+    folders.push_back(mount_path(fields[4]));
     for (const Path& name : below) {
       folders.push_back(folders.back() / name);
     }

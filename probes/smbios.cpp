@@ -20,12 +20,12 @@ constexpr std::uint8_t kMemoryDevice = 17;
 constexpr std::uint8_t kEndOfTable = 127;
 constexpr std::uint8_t kFlash = 0x09;
 
-constexpr std::array<std::string_view, 0x25> kMemoryTypes{
+constexpr std::array<std::string_view, 0x26> kMemoryTypes{
     "",      "Other", "",       "DRAM",   "EDRAM",        "VRAM",   "SRAM",   "RAM",
     "ROM",   "Flash", "EEPROM", "FEPROM", "EPROM",        "CDRAM",  "3DRAM",  "SDRAM",
     "SGRAM", "RDRAM", "DDR",    "DDR2",   "DDR2 FB-DIMM", "",       "",       "",
     "DDR3",  "FBD2",  "DDR4",   "LPDDR",  "LPDDR2",       "LPDDR3", "LPDDR4", "Logical non-volatile device",
-    "HBM",   "HBM2",  "DDR5",   "LPDDR5", "HBM3"};
+    "HBM",   "HBM2",  "DDR5",   "LPDDR5", "HBM3",         "MRDIMM"};
 
 // Zero past the end: older versions of a structure are shorter, and zero means unknown throughout.
 template <class Number>

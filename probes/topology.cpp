@@ -4,6 +4,8 @@
 #include <hwloc.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <map>
 
 #include "common/errors.hpp"
 
@@ -61,6 +63,25 @@ std::vector<hwloc_obj_t> usable_nodes(hwloc_topology_t machine) {
   return nodes;
 }
 
+// Clusters set HWLOC_XMLFILE to spare MPI the discovery. hwloc then knows no affinity mask, and its binding succeeds
+// without doing anything. The variables are put back for the command that `watch` runs.
+// NOLINTBEGIN(concurrency-mt-unsafe): no thread runs yet
+void load_this_machine(hwloc_topology_t machine) {
+  std::map<std::string, std::string> hidden;
+  for (const char* name :
+       {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT", "HWLOC_CPUID_PATH", "HWLOC_THISSYSTEM"}) {
+    if (const char* value = getenv(name)) {
+      hidden[name] = value;
+      unsetenv(name);
+    }
+  }
+  checked(hwloc_topology_load(machine), "read the machine's topology");
+  for (const auto& [name, value] : hidden) {
+    setenv(name.c_str(), value.c_str(), 1);
+  }
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
 }  // namespace
 
 const Cpu* Topology::cpu(int id) const {
@@ -78,17 +99,18 @@ Hwloc Hwloc::this_machine() {
   Hwloc self;
   // hwloc's CPUID back end visits every CPU, also those outside a taskset mask.
   hwloc_topology_set_flags(self.handle_.get(), HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-  checked(hwloc_topology_load(self.handle_.get()), "read the machine's topology");
+  load_this_machine(self.handle_.get());
   return self;
 }
 
 Hwloc Hwloc::for_binding() {
   Hwloc self;
   hwloc_topology_t machine = self.handle_.get();
+
   hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
                                         HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
   hwloc_topology_set_all_types_filter(machine, HWLOC_TYPE_FILTER_KEEP_NONE);
-  checked(hwloc_topology_load(machine), "read the machine's topology");
+  load_this_machine(machine);
   return self;
 }
 

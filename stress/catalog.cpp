@@ -20,6 +20,9 @@ std::span<const TestEntry> test_table() {
   using enum Kind;
   constexpr bool kDefault = true;
   constexpr bool kOnRequest = false;
+  const auto on_gpu = [](std::string_view name, Bytes footprint = 0) {
+    return TestInfo{.kind = kGpu, .name = name, .by_default = true, .footprint = footprint, .rests = true};
+  };
   static const std::vector<TestEntry> table{
       {{kMemory, "sweep", kDefault}, RIGCHECK_FACTORY(make_sweep)},
       {{kMemory, "stream", kOnRequest}, RIGCHECK_FACTORY(make_stream)},
@@ -40,18 +43,18 @@ std::span<const TestEntry> test_table() {
       {{.kind = kLoader, .name = "images", .by_default = true, .footprint = 48_MiB, .rests = true},
        RIGCHECK_FACTORY(make_loader)},
 
-      {{kGpu, "gemm-bf16", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_bf16)},
-      {{kGpu, "gemm-fp16", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_fp16)},
-      {{kGpu, "gemm-tf32", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_tf32)},
-      {{kGpu, "gemm-fp32", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_fp32)},
-      {{kGpu, "gemm-fp8", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_fp8)},
-      {{kGpu, "gemm-int8", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_gemm_int8)},
-      {{kGpu, "conv", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_conv)},
-      {{kGpu, "transfer", kDefault, 256_MiB, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_transfer)},
-      {{kGpu, "peer", kDefault, 256_MiB, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_peer)},
-      {{kGpu, "feed", kDefault, 320_MiB, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_feed)},
+      {on_gpu("gemm-bf16"), RIGCHECK_GPU_FACTORY(make_gpu_gemm_bf16)},
+      {on_gpu("gemm-fp16"), RIGCHECK_GPU_FACTORY(make_gpu_gemm_fp16)},
+      {on_gpu("gemm-tf32"), RIGCHECK_GPU_FACTORY(make_gpu_gemm_tf32)},
+      {on_gpu("gemm-fp32"), RIGCHECK_GPU_FACTORY(make_gpu_gemm_fp32)},
+      {on_gpu("gemm-fp8"), RIGCHECK_GPU_FACTORY(make_gpu_gemm_fp8)},
+      {on_gpu("gemm-int8"), RIGCHECK_GPU_FACTORY(make_gpu_gemm_int8)},
+      {on_gpu("conv"), RIGCHECK_GPU_FACTORY(make_gpu_conv)},
+      {on_gpu("transfer", 256_MiB), RIGCHECK_GPU_FACTORY(make_gpu_transfer)},
+      {on_gpu("peer", 256_MiB), RIGCHECK_GPU_FACTORY(make_gpu_peer)},
+      {on_gpu("feed", 320_MiB), RIGCHECK_GPU_FACTORY(make_gpu_feed)},
       // Tests are prepared in this order, and this one takes the memory that the others leave.
-      {{kGpu, "vram", kDefault, 0, 0, true}, RIGCHECK_GPU_FACTORY(make_gpu_vram)},
+      {on_gpu("vram"), RIGCHECK_GPU_FACTORY(make_gpu_vram)},
   };
   return table;
 }

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "common/events.hpp"
-#include "common/files.hpp"
+#include "common/folder.hpp"
 #include "configs/plan.hpp"
 
 namespace rigcheck {
@@ -66,7 +66,7 @@ class Context {
   [[nodiscard]] virtual const Stage& stage() const = 0;
   [[nodiscard]] virtual const Task& task() const = 0;
   [[nodiscard]] virtual int task_index() const = 0;
-  [[nodiscard]] virtual const Path& scratch() const = 0;  // a folder that lasts for the run
+  [[nodiscard]] virtual Folder scratch() const = 0;  // it lasts for the run
   [[nodiscard]] const Settings& settings() const { return stage().settings; }
 
   [[nodiscard]] virtual Seconds now() const = 0;                // into the stage

@@ -83,15 +83,21 @@ void Analysis::add_shortfall(const Shortfall& shortfall) {
 }
 
 void Analysis::add_progress(const Progress& progress) {
-  Progress& before = progress_[progress.stage];
-  const double passed = (progress.seconds - before.seconds).count();
+  auto totals = std::move(progress_[progress.stage].work);
+  progress_[progress.stage] = progress;
+  if (progress.work.empty()) {
+    progress_[progress.stage].work = std::move(totals);
+    return;
+  }
+  const Progress before = std::exchange(last_totals_, progress);
+  const bool same_stage = before.stage == progress.stage;
+  const double passed = (progress.seconds - (same_stage ? before.seconds : Seconds{})).count();
   for (const Kind kind : all_of<Kind>()) {
     if (passed > 0.2) {
       const auto amount = [&](const Progress& by) { return main_amount(kind, total_work(by, name_of(kind))); };
-      rates_[kind].add(progress.time, (amount(progress) - amount(before)) / passed);
+      rates_[kind].add(progress.time, (amount(progress) - (same_stage ? amount(before) : 0)) / passed);
     }
   }
-  before = progress;
 }
 
 void Analysis::add_trial(const Trial& trial) {
@@ -119,7 +125,12 @@ void Analysis::add_fault(const Fault& fault) {
     if (fault.replay && crash_place(before) == crash_place(fault) &&
         on_different_cores(report_.start.machine.topology, before, fault)) {
       reproduced_.insert(crash_place(fault));
+      unexplained_crashes_ -= std::exchange(crashes_at_[crash_place(fault)], 0);
     }
+  }
+  if (!is_software(fault)) {
+    ++crashes_at_[crash_place(fault)];
+    ++unexplained_crashes_;
   }
   crashes_.push_back(fault);
 }
@@ -150,8 +161,7 @@ void Analysis::add_reading(const Reading& reading) {
 bool Analysis::is_software(const Fault& crash) const { return reproduced_.contains(crash_place(crash)); }
 
 std::uint64_t Analysis::error_count() const {
-  std::uint64_t count =
-      report_.error_count + std::ranges::count_if(crashes_, [&](const Fault& crash) { return !is_software(crash); });
+  std::uint64_t count = report_.error_count + unexplained_crashes_;
   for (const auto& [stage, progress] : progress_) {
     for (const auto& [workload, unlisted] : progress.unlisted_errors) {
       count += unlisted;

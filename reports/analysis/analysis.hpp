@@ -34,6 +34,7 @@ class Analysis {
 
   Report report_;  // all but what the members below add
   std::map<int, Progress> progress_;
+  Progress last_totals_;
   std::map<Kind, Series> rates_;
   std::vector<std::string> stops_;  // why it ended early, which no longer holds once it is resumed
   std::deque<Fault> latest_;
@@ -42,6 +43,8 @@ class Analysis {
   std::vector<Fault> crashes_;
   std::map<std::pair<std::optional<int>, std::optional<int>>, std::size_t> last_crash_;  // by stage and worker
   std::set<std::string> reproduced_;
+  std::map<std::string, std::uint64_t> crashes_at_;  // by place, until it is reproduced
+  std::uint64_t unexplained_crashes_ = 0;
 };
 
 }  // namespace rigcheck

@@ -111,16 +111,11 @@ RunSummary read_summary(const Path& path, std::string_view version, const System
   return *summary;
 }
 
-Analysis read_run(const Path& path) {
-  Analysis analysis;
-  read_journal(journal_of(path), [&](const Record& record) { analysis.add(record); });
-  return analysis;
-}
-
 Analysis read_and_settle_run(const Path& path, const SystemRoot& root) {
   const Path journal = journal_of(path);
   const bool abandoned = is_abandoned(journal);
-  Analysis analysis = read_run(path);
+  Analysis analysis;
+  read_journal(journal, [&](const Record& record) { analysis.add(record); });
   const Identity here = read_identity(root);
   if (!abandoned || !here.same_machine(analysis.start().machine.identity)) {
     return analysis;

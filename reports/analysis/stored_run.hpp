@@ -7,11 +7,8 @@
 
 namespace rigcheck {
 
-// `path` is a run's folder or its journal. Throws InputError.
-Analysis read_run(const Path& path);
-
-// The same, but a journal without an end gets one if this machine can tell what became of its run: a reset, if the
-// machine has booted since and nothing shows that it stayed up.
+// `path` is a run's folder or its journal. A journal without an end gets one if this machine can tell what became of
+// its run: a reset, if the machine has booted since and nothing shows that it stayed up. Throws InputError.
 Analysis read_and_settle_run(const Path& path, const SystemRoot& root);
 
 // What a comparison needs. Days of journal take seconds to read, so it comes from report.json if that is this

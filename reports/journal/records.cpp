@@ -18,14 +18,6 @@ constexpr auto kTypes =
     name_list("start", "progress", "end", "error", "shortfall", "not-tested", "note", "reading", "trial");
 static_assert(kTypes.size() == std::variant_size_v<Record>);
 
-// Deeper than any record. Copying JSON recurses, so a damaged line must not nest without limit.
-bool shallow(int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-  if (depth > 16) {
-    throw std::invalid_argument("nested too deeply");
-  }
-  return true;
-}
-
 }  // namespace
 
 Work total_work(const Progress& progress, const std::string& workload) {
@@ -46,7 +38,7 @@ std::string encode_record(const Record& record) {
 
 std::optional<Record> decode_record(std::string_view line) {
   try {
-    const Json json = Json::parse(line, shallow);
+    const Json json = Json::parse(line);
     if (json.value("format", kFormat) > kFormat) {
       throw InputError(fmt::format("the journal has format {} and this rigcheck reads up to {}; update it",
                                    json.value("format", kFormat), kFormat));

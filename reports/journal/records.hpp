@@ -29,7 +29,7 @@ struct Progress {
   int stage = 0;
   Seconds seconds{};                                        // under load, without set-up and pauses
   std::map<std::string, Seconds> last_checks;               // by workload: how much longer than that they took
-  std::map<std::string, std::map<std::string, Work>> work;  // by workload and test
+  std::map<std::string, std::map<std::string, Work>> work;  // by workload and test; if empty, as before
   std::map<std::string, std::uint64_t> unlisted_errors;     // by workload: counted, but too many to describe
   std::uint64_t edges = 0;                                  // times that a worker stopped or started for the load shape
   std::uint64_t late_edges = 0;                             // by more than 2 ms

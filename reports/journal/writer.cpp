@@ -33,42 +33,32 @@ bool has_name(int file) {
 
 }  // namespace
 
-Fd create_journal(const Path& folder) {
-  require_trusted_path(folder);
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    const std::string message = fmt::format("cannot create {}: {}", folder.string(), error.message());
-    if (error == std::errc::no_space_on_device) {
-      throw Obstacle(message);
-    }
-    throw InputError(message + "; choose another folder with --out");
-  }
-  const Path path = folder / kJournalName;
-  const bool reported = std::filesystem::exists(std::filesystem::symlink_status(folder / "report.json", error));
-  Fd file(reported ? -1 : open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+Fd create_journal(const Folder& folder) {
+  const std::string name = folder.name();
+  std::error_code absent;
+  const bool reported = std::filesystem::exists(std::filesystem::symlink_status(folder.at("report.json"), absent));
+  Fd file(reported ? -1
+                   : open(folder.at(kJournalName).c_str(), O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
   if (!file && (reported || errno == EEXIST)) {
-    throw InputError(fmt::format("{} already holds a run; choose another folder with --out", folder.string()));
+    throw InputError(fmt::format("{} already holds a run; choose another folder with --out", name));
   }
   if (!file && (errno == EACCES || errno == EROFS)) {
-    throw InputError(
-        fmt::format("cannot write in {}: {}; choose another folder with --out", folder.string(), error_text(errno)));
+    throw InputError(fmt::format("cannot write in {}: {}; choose another folder with --out", name, error_text(errno)));
   }
-  checked(file.get(), "create " + path.string());
+  checked(file.get(), "create a journal in " + name);
   flock(file.get(), LOCK_EX);
   // The new names must survive a power cut too.
-  for (const Path& parent : {folder, folder / "..", folder / "../.."}) {
-    fsync(Fd(open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
+  for (const char* parent : {".", "..", "../.."}) {
+    fsync(Fd(open(folder.at(parent).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
   }
   return file;
 }
 
-Fd reopen_journal(const Path& folder) {
-  require_trusted_path(folder);
-  Fd file(open((folder / kJournalName).c_str(), O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC));
+Fd reopen_journal(const Folder& folder) {
+  Fd file(open(folder.at(kJournalName).c_str(), O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC));
   if (!file || flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    throw InputError(
-        fmt::format("cannot go on with {}: {}", folder.string(), file ? "it is still running" : error_text(errno)));
+    throw InputError(fmt::format("cannot go on with {}: {}", folder.name().string(),
+                                 file ? "it is still running" : error_text(errno)));
   }
   return file;
 }

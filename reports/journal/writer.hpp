@@ -6,17 +6,17 @@
 #include <string>
 #include <thread>
 
-#include "common/files.hpp"
+#include "common/folder.hpp"
 #include "common/handles.hpp"
 #include "reports/journal/records.hpp"
 
 namespace rigcheck {
 
-// Makes the folder and an empty journal in it. Throws InputError if it already holds a run, and else Obstacle.
-Fd create_journal(const Path& folder);
+// Makes an empty journal. Throws InputError if the folder already holds a run, and else Obstacle.
+Fd create_journal(const Folder& folder);
 
 // To go on with it. Both hold a lock for as long as the file is open, which tells others that the run is alive.
-Fd reopen_journal(const Path& folder);
+Fd reopen_journal(const Folder& folder);
 
 // Nothing if its last record is no end.
 std::optional<double> journal_end_time(int file);

@@ -9,7 +9,7 @@
 #include "common/errors.hpp"
 #include "common/socket.hpp"
 #include "stress/memory/block.hpp"
-#include "stress/worker/spawn.hpp"
+#include "stress/process/spawn.hpp"
 
 namespace rigcheck {
 namespace {

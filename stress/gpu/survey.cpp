@@ -4,7 +4,7 @@
 
 #include "common/socket.hpp"
 #include "probes/machine_json.hpp"
-#include "stress/scheduler/helper.hpp"
+#include "stress/process/helper.hpp"
 
 #ifdef RIGCHECK_CUDA
 #include "stress/gpu/cuda/driver.hpp"
@@ -26,7 +26,13 @@ GpuSurvey list_cards() {
 GpuSurvey survey_gpus() {
   GpuSurvey survey{.problem = "NVIDIA's driver hung or crashed when asked for its cards; see `dmesg`, and reboot",
                    .has_driver = true};
-  Helper("gpu-survey", {}).collect(kPatience, [&](std::string_view answer) { survey = Json::parse(answer); });
+  Helper helper("gpu-survey", {});
+  for (const Seconds deadline = monotonic_now() + kPatience; !helper.ended() && monotonic_now() < deadline;) {
+    readable(std::array{helper.socket()}, deadline - monotonic_now());
+    if (const auto answer = helper.receive()) {
+      survey = Json::parse(answer->text());
+    }
+  }
   const char* visible = secure_getenv("CUDA_VISIBLE_DEVICES");
   // The second is how a container is given some of the cards.
   survey.restricted = visible != nullptr || secure_getenv("NVIDIA_VISIBLE_DEVICES") != nullptr;

@@ -22,24 +22,39 @@ constexpr std::array kFrames{Frame{500, 375}, Frame{500, 333}, Frame{375, 500}, 
                              Frame{640, 480}, Frame{333, 500}, Frame{500, 400}, Frame{400, 300}};
 
 // Colour waves with grain. The grain sets the file size, and differs between bands as detail does in a photograph.
-void paint_row(std::span<JSAMPLE> row, unsigned y, std::uint64_t style, Random& random) {
-  const auto wave = [](std::uint64_t phase) {
-    return static_cast<int>((phase & 128U) != 0 ? 127 - (phase & 127U) : phase & 127U);
-  };
-  const int grain = 14 + static_cast<int>(mix(style, y / 24) % 52);
-  for (std::size_t x = 0; x < row.size() / 3; ++x) {
-    const std::uint64_t bits = random();
-    const int speck = static_cast<std::int8_t>(bits) * grain / 128;
-    for (unsigned channel = 0; channel < 3; ++channel) {
-      const std::uint64_t slopes = style >> (8 * channel);
-      const int tint = static_cast<std::int8_t>(bits >> (8 * (channel + 1))) * grain / 512;
-      row[(3 * x) + channel] = static_cast<JSAMPLE>(
-          std::clamp(64 + wave(((x * (slopes & 7U)) + (y * ((slopes >> 3U) & 7U))) / 3) + speck + tint, 0, 255));
+// Painting each pixel would take longer than encoding it, so rows are cut from a few long lines.
+class Texture {
+ public:
+  explicit Texture(std::uint64_t seed) {
+    Random random(seed);
+    for (std::size_t level = 0; level < lines_.size(); ++level) {
+      const int grain = 16 + (7 * static_cast<int>(level));
+      for (std::size_t x = 0; x < kWavelength * (kWaves + 2); ++x) {
+        const std::uint64_t bits = random();
+        const int speck = static_cast<std::int8_t>(bits) * grain / 128;
+        for (unsigned channel = 1; channel <= 3; ++channel) {
+          const int wave = std::abs(128 - static_cast<int>(x * channel * 256 / kWavelength % 256));
+          const int tint = static_cast<std::int8_t>(bits >> (8 * channel)) * grain / 512;
+          lines_.at(level).push_back(static_cast<JSAMPLE>(std::clamp(64 + wave + speck + tint, 0, 255)));
+        }
+      }
     }
   }
-}
 
-void write_image(const Path& file, int index, std::uint64_t seed) {
+  // Whole waves further on, the colours are the same and the grain is not.
+  JSAMPROW row(unsigned y, std::uint64_t style) {
+    const std::size_t phase = ((style >> 8U) + (y * (style % 4))) % kWavelength;
+    return &lines_.at(mix(style, y / 24) % lines_.size())[3 * (phase + (kWavelength * (mix(~style, y) % kWaves)))];
+  }
+
+ private:
+  static constexpr std::size_t kWavelength = 768;  // pixels, which is more than any frame is wide
+  static constexpr std::size_t kWaves = 128;
+
+  std::array<std::vector<JSAMPLE>, 8> lines_;
+};
+
+void write_image(const Folder& folder, int index, Texture& texture, std::uint64_t seed) {
   const Frame frame = kFrames.at(index % kFrames.size());
   std::vector<unsigned char> encoded(kMostCorpusBytes / 64);  // never outgrown, so libjpeg allocates no other
   unsigned char* start = encoded.data();
@@ -65,32 +80,29 @@ void write_image(const Path& file, int index, std::uint64_t seed) {
     jpeg_simple_progression(&codec);
   }
   jpeg_start_compress(&codec, TRUE);
-  Random random(seed);
-  std::vector<JSAMPLE> row(std::size_t{3} * frame.width);
+
   while (codec.next_scanline < frame.height) {
-    paint_row(row, codec.next_scanline, seed, random);
-    JSAMPROW pointer = row.data();
-    jpeg_write_scanlines(&codec, &pointer, 1);
+    JSAMPROW row = texture.row(codec.next_scanline, seed);
+    jpeg_write_scanlines(&codec, &row, 1);
   }
   jpeg_finish_compress(&codec);
-  write_new_file(file, std::as_bytes(std::span(start, size)));
+  folder.write_new(fmt::format("{:04}.jpeg", index), std::as_bytes(std::span(start, size)));
 }
 
 }  // namespace
 
-Path ensure_corpus(const Path& scratch, std::uint64_t seed, const std::function<void()>& beat) {
-  Path folder = scratch / "corpus";
-  if (!std::filesystem::exists(folder)) {
-    const Path unfinished = scratch / "corpus-unfinished";
-    std::filesystem::remove_all(unfinished);
-    std::filesystem::create_directory(unfinished);
+Path ensure_corpus(const Folder& scratch, std::uint64_t seed, const std::function<void()>& beat) {
+  if (!std::filesystem::exists(scratch.at("corpus"))) {
+    std::filesystem::remove_all(scratch.at("unfinished"));
+    const Folder unfinished = scratch.inner("unfinished");
+    Texture texture(seed);
     for (int index = 0; index < kCorpusImages; ++index) {
-      write_image(unfinished / fmt::format("{:04}.jpeg", index), index, mix(seed, index));
+      write_image(unfinished, index, texture, mix(seed, index));
       beat();
     }
-    std::filesystem::rename(unfinished, folder);
+    std::filesystem::rename(scratch.at("unfinished"), scratch.at("corpus"));
   }
-  return folder;
+  return scratch.name() / "corpus";
 }
 
 }  // namespace rigcheck

@@ -53,9 +53,10 @@ Work Block::check(Context& context, std::string_view step) const {
   return checked_trip(*this, context, step, {.expect = fill});
 }
 
-Work Block::rewrite(Context& context, const Fill& next, bool non_temporal) {
-  const Work work =
-      checked_trip(*this, context, "check", {.expect = fill, .write = next, .non_temporal = non_temporal});
+Work Block::rewrite(Context& context, const Fill& next, Trip how) {
+  how.expect = fill;
+  how.write = next;
+  const Work work = checked_trip(*this, context, "check", how);
   now_holds(context, next);
   return work;
 }

@@ -15,7 +15,7 @@ struct Block {
   void write(Context& context, const Fill& next);
   void now_holds(Context& context, const Fill& next);  // after a write by other means
   Work check(Context& context, std::string_view step) const;
-  Work rewrite(Context& context, const Fill& next, bool non_temporal = false);
+  Work rewrite(Context& context, const Fill& next, Trip how = {});
 
   // False if `seen`, which was read from `word`, is wrong.
   bool check_word(Context& context, std::string_view step, std::uint64_t& word, std::uint64_t seen) const;

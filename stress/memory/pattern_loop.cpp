@@ -26,7 +26,7 @@ constexpr std::size_t kGroup = 8;  // vectors that share one branch
 constexpr std::size_t kGroupWords = kGroup * kLanes;
 // One core cannot fill the bus from one stream: each gets its own hardware prefetcher and DRAM banks.
 constexpr std::size_t kStreams = 4;
-constexpr std::ptrdiff_t kPrefetchWords = 256;
+
 constexpr std::size_t kLineWords = 8;
 
 // A Fill with its tile in L1, which makes a vector of any pattern one xor.
@@ -97,6 +97,7 @@ void loop(std::span<std::uint64_t> words, const Trip& trip, const OnMismatch& on
   const std::uint64_t origin = trip.origin.value_or(address_of(words.data()));
   const Generator expected(trip.expect.value_or(Fill{}), origin);
   const Generator next(trip.write.value_or(Fill{}), origin);
+  const auto ahead = static_cast<std::ptrdiff_t>(trip.lookahead / sizeof(std::uint64_t)) * (kDescending ? -1 : 1);
   const std::size_t tiles = words.size() / kTileWords;
   for (std::size_t row = 0; row < tiles / kStreams; ++row) {
 #pragma GCC unroll 8
@@ -110,7 +111,7 @@ void loop(std::span<std::uint64_t> words, const Trip& trip, const OnMismatch& on
         const std::size_t index = kDescending ? kTileWords - kGroupWords - step : step;
         std::uint64_t* group = &words[(tile * kTileWords) + index];
         if constexpr (kCheck) {
-          prefetch_group(group + (kDescending ? -kPrefetchWords : kPrefetchWords));
+          prefetch_group(group + ahead);
           check_group(group, expected, expected_key, index, on_mismatch);
         }
         write_group<kStores>(group, next, next_key, index);

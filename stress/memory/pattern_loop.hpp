@@ -5,6 +5,7 @@
 #include <span>
 
 #include "common/pattern.hpp"
+#include "common/units.hpp"
 
 namespace rigcheck {
 
@@ -13,6 +14,7 @@ struct Trip {
   std::optional<Fill> expect;
   std::optional<Fill> write;
   bool non_temporal = false;
+  Bytes lookahead = 2_KiB;              // of the prefetches
   std::optional<std::uint64_t> origin;  // the address that keys the first word, if not its own
 };
 

@@ -16,7 +16,7 @@ class Retention final : public ArenaWorkload {
       return {};
     }
     const auto [block, next] = next_visit();
-    return block.rewrite(context(), next, /*non_temporal=*/true);  // so that it rests in RAM, not in a cache
+    return block.rewrite(context(), next, {.non_temporal = true});  // so that it rests in RAM, not in a cache
   }
 };
 

@@ -11,7 +11,7 @@ class Stream final : public ArenaWorkload {
 
   Work step() override {
     const auto [block, next] = next_visit();
-    Work work = block.rewrite(context(), next, /*non_temporal=*/true);
+    Work work = block.rewrite(context(), next, {.non_temporal = true});
     flush_from_caches(block.words);
     work += block.check(context(), "read back");
     return work;

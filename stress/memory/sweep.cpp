@@ -1,6 +1,7 @@
 // Checks and rewrites in place, as fast as the bus allows. It finds stuck and coupled bits, lost writes, aliased
 // addresses, and timings that fail only when reads and writes keep turning the bus around.
 #include "stress/memory/arena.hpp"
+#include "stress/memory/lookahead.hpp"
 
 namespace rigcheck {
 namespace {
@@ -14,10 +15,15 @@ class Sweep final : public ArenaWorkload {
     Work work;
     for (int count = 0; count < kBlocksPerStep; ++count) {
       const auto [block, next] = next_visit();
-      work += block.rewrite(context(), next);
+      const Seconds began = monotonic_now();
+      work += block.rewrite(context(), next, {.lookahead = lookahead_.distance()});
+      lookahead_.took(monotonic_now() - began);
     }
     return work;
   }
+
+ private:
+  Lookahead lookahead_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@
 #include "common/socket.hpp"
 #include "probes/nvml.hpp"
 #include "probes/xid.hpp"
-#include "stress/monitors/channel.hpp"
+#include "stress/monitors/polling.hpp"
 
 namespace rigcheck {
 namespace {

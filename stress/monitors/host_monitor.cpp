@@ -11,7 +11,7 @@
 #include "probes/kernel_log.hpp"
 #include "probes/log_scanner.hpp"
 #include "probes/sensors.hpp"
-#include "stress/monitors/channel.hpp"
+#include "stress/monitors/polling.hpp"
 
 namespace rigcheck {
 namespace {
@@ -40,7 +40,7 @@ class HostMonitor {
   }
 
   void poll(bool for_journal) {
-    log_.read([&](std::string_view text) { scanner_.feed(text); });
+    log_.read([&](std::string_view text) { take_records(text); });
     flush_faults();
     for (const ErrorCounters::Growth& growth : counters_.news()) {
       take_growth(growth);
@@ -58,11 +58,18 @@ class HostMonitor {
   }
 
  private:
-  void take_clue(const Clue& clue) {
-    // Programs can write to this log too, under other facilities than the kernel's.
-    if (to_number<int>(split(clue.text, ',').front()) > 7) {
-      return;
+  // Programs can write to this log too, under other facilities than the kernel's. A record's further lines are
+  // indented, and hold only the names of its device.
+  void take_records(std::string_view text) {
+    for (const std::string_view line : split(text, '\n')) {
+      if (to_number<int>(line.substr(0, line.find(','))).value_or(INT32_MAX) <= 7) {
+        scanner_.feed(line);
+        scanner_.finish();
+      }
     }
+  }
+
+  void take_clue(const Clue& clue) {
     const std::string text = clue.text.substr(clue.text.find(';') + 1);
     Fault fault{
         .step = "kernel log", .detail = clue.meaning, .time = unix_now(), .cpu = clue.cpu, .component = clue.component};

@@ -1,8 +1,19 @@
 #include "stress/monitors/monitors.hpp"
 
-#include <array>
+#include <fmt/format.h>
+
+#include "stress/process/channel.hpp"
 
 namespace rigcheck {
+namespace {
+
+constexpr Seconds kPatience = 5s;
+constexpr Seconds kHurry = 300ms;
+
+// Errors that only a monitor sees may have been missed.
+Shortfall lost(const char* what) { return {fmt::format("the monitor of {} died or stopped answering", what)}; }
+
+}  // namespace
 
 Monitors::Monitors(const std::vector<GpuId>& gpus, Take take) : take_(std::move(take)) {
   monitors_.emplace_back("the host's sensors and error counters", "host-monitor", std::vector<std::string>{});
@@ -13,40 +24,51 @@ Monitors::Monitors(const std::vector<GpuId>& gpus, Take take) : take_(std::move(
   if (!gpus.empty()) {
     monitors_.emplace_back("gpu telemetry", "gpu-monitor", arguments);
   }
-  readable(std::array{monitors_.front().helper.socket()}, 5s);
+  readable(std::array{monitors_.front().helper.socket()}, kPatience);
 }
 
 std::vector<int> Monitors::sockets() const {
   std::vector<int> open;
   for (const Monitor& monitor : monitors_) {
-    if (monitor.open) {
+    if (!monitor.helper.ended()) {
       open.push_back(monitor.helper.socket());
     }
   }
   return open;
 }
 
-void Monitors::take(std::string_view message) const {
-  take_(decode_record(message).value_or(Shortfall{"a monitor's message was garbled"}));
-}
-
 void Monitors::drain() {
   constexpr int kMostAtOnce = 256;
   for (Monitor& monitor : monitors_) {
+    const bool was_running = !monitor.helper.ended();
     std::optional<Packet> packet;
-    for (int count = 0; monitor.open && count < kMostAtOnce && (packet = receive_packet(monitor.helper.socket()));
-         ++count) {
-      monitor.open = !packet->bytes.empty();
-      if (monitor.open) {
-        take(text_of(*packet));
-      }
+    for (int count = 0; count < kMostAtOnce && (packet = monitor.helper.receive()); ++count) {
+      take_(event_in(*packet));
+    }
+    if (was_running && monitor.helper.ended() && !finishing_) {
+      take_(lost(monitor.what));
     }
   }
 }
 
-void Monitors::finish(Seconds patience) {
+void Monitors::finish(const std::function<bool()>& hurry) {
+  drain();
+  finishing_ = true;
   for (const Monitor& monitor : monitors_) {
-    if (!monitor.open || !monitor.helper.collect(patience, [&](std::string_view message) { take(message); })) {
+    monitor.helper.ask_to_end();
+  }
+  for (Seconds deadline = monotonic_now() + kPatience; !sockets().empty() && monotonic_now() < deadline; drain()) {
+    deadline = hurry() ? std::min(deadline, monotonic_now() + kHurry) : deadline;
+    readable(sockets(), 50ms);
+  }
+  for (const Monitor& monitor : monitors_) {
+    if (monitor.helper.ended()) {
+      continue;
+    }
+    // NVML waits on a driver that is busy with the workers' exit, and they have checked the cards themselves.
+    if (&monitor == &monitors_.front() && !hurry()) {
+      take_(lost(monitor.what));
+    } else {
       take_(NotTested{std::string(monitor.what) + ", for part of the run", "the monitor stopped answering"});
     }
   }

@@ -2,10 +2,11 @@
 
 #include <functional>
 #include <list>
+#include <string>
 #include <vector>
 
 #include "reports/journal/records.hpp"
-#include "stress/scheduler/helper.hpp"
+#include "stress/process/helper.hpp"
 
 namespace rigcheck {
 
@@ -19,10 +20,12 @@ class Monitors {
   Monitors(const std::vector<GpuId>& gpus, Take take);
 
   [[nodiscard]] std::vector<int> sockets() const;
+
   // Passes on what has come, without waiting.
   void drain();
-  // Has each take a last look.
-  void finish(Seconds patience);
+
+  // Has each take a last look. Once `hurry` says so, it waits only a moment more.
+  void finish(const std::function<bool()>& hurry);
 
  private:
   struct Monitor {
@@ -31,13 +34,11 @@ class Monitors {
 
     const char* what;
     Helper helper;
-    bool open = true;
   };
 
-  void take(std::string_view message) const;
-
   Take take_;
-  std::list<Monitor> monitors_;
+  std::list<Monitor> monitors_;  // the host's first
+  bool finishing_ = false;
 };
 
 }  // namespace rigcheck

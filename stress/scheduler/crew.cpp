@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "common/errors.hpp"
+#include "stress/process/spawn.hpp"
 #include "stress/worker/mourning.hpp"
-#include "stress/worker/spawn.hpp"
 
 namespace rigcheck {
 namespace {
@@ -48,8 +48,9 @@ void Crew::start(int task, Seconds now) {
   member.starts.reset();
   member.started = now;
   try {
-    member.pid = spawn_self({"--internal", "worker", std::to_string(board_.file()), std::to_string(task)},
-                            std::array{board_.file(), assignment.channel, assignment.loader_feed, assignment.gpu_feed});
+    member.pid = spawn_self(
+        {"--internal", "worker", std::to_string(board_.file()), std::to_string(task)},
+        std::array{board_.file(), assignment.scratch, assignment.channel, assignment.loader_feed, assignment.gpu_feed});
     board_.slot(task).pid = member.pid;
   } catch (const Obstacle& obstacle) {
     member.gave_up = true;

@@ -26,8 +26,8 @@ void remove_scratch(const Path& scratch) {
 }
 
 [[noreturn]] void guard(int lifeline, int journal, const Path& scratch) {
-  prctl(PR_SET_NAME, "rigcheck-guard");
-  setsid();  // out of reach of a signal to the job's process group
+  prctl(PR_SET_NAME, "rig-guardian");  // which `pkill -9 rigcheck` spares
+  setsid();                            // out of reach of a signal to the job's process group
   char nothing = 0;
   static_cast<void>(TEMP_FAILURE_RETRY(read(lifeline, &nothing, 1)));
   remove_scratch(scratch);
@@ -37,10 +37,10 @@ void remove_scratch(const Path& scratch) {
 
 }  // namespace
 
-Guardian::Guardian(int journal, const Path& folder) {
-  if (!folder.empty()) {
-    std::string name = std::filesystem::absolute(folder) / "scratch-XXXXXX";
-    checked(mkdtemp(name.data()) == nullptr ? -1 : 0, "create a scratch folder in " + folder.string());
+Guardian::Guardian(int journal, const Folder& folder) : folder_(folder) {
+  if (folder) {
+    std::string name = folder.at("scratch-XXXXXX");
+    checked(mkdtemp(name.data()) == nullptr ? -1 : 0, "create a scratch folder in " + folder.name().string());
     scratch_ = name;
   }
   try {

@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include "common/files.hpp"
+#include "common/folder.hpp"
 #include "common/handles.hpp"
 
 namespace rigcheck {
@@ -12,14 +12,15 @@ namespace rigcheck {
 class Guardian {
  public:
   // With no folder, there is no scratch.
-  Guardian(int journal, const Path& folder);
+  Guardian(int journal, const Folder& folder);
   Guardian(const Guardian&) = delete;
   Guardian& operator=(const Guardian&) = delete;
   ~Guardian();
 
-  [[nodiscard]] const Path& scratch() const { return scratch_; }
+  [[nodiscard]] Folder scratch() const { return folder_.inner(scratch_.filename()); }
 
  private:
+  Folder folder_;
   Path scratch_;
   Fd lifeline_;
   pid_t pid_ = 0;

@@ -12,10 +12,11 @@ void Recorder::record(const Record& record) {
 void Recorder::record_from_stage(Record record, std::optional<int> stage) {
   if (auto* fault = std::get_if<Fault>(&record)) {
     fault->stage = stage;
-    // Crashes are always listed: they come slowly, and the analysis has to compare them.
+    // A bug can crash every worker of the largest stage before a replay shows what it is, and that takes the records.
+    constexpr std::uint64_t kMostUnexplainedCrashes = 20'000;
+    const bool needed = fault->kind == FaultKind::kCrash && analysis_.error_count() < kMostUnexplainedCrashes;
     const std::string source = fault->workload ? name_of(*fault->workload) : "monitor";
-    if (fault->kind != FaultKind::kCrash &&
-        !budgets_.try_emplace(source, 2000, 30s).first->second.spend(monotonic_now())) {
+    if (!needed && !budgets_.try_emplace(source, 2000, 30s).first->second.spend(monotonic_now())) {
       ++unlisted_[stage.value_or(0)][source];
       return;
     }
@@ -23,7 +24,11 @@ void Recorder::record_from_stage(Record record, std::optional<int> stage) {
   this->record(record);
 }
 
-void Recorder::record_progress(Progress progress) {
+void Recorder::record_progress(Progress progress, bool last_of_stage) {
+  constexpr std::uint64_t kAllAtFirst = 150;
+  if (++heartbeats_ > kAllAtFirst && heartbeats_ % 5 != 0 && !last_of_stage) {
+    progress.work.clear();
+  }
   for (const auto& [workload, count] : unlisted_[progress.stage]) {
     progress.unlisted_errors[workload] += count;
   }

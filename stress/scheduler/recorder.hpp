@@ -15,7 +15,8 @@ class Recorder {
 
   // Stamps the stage on a worker's event. Past the budget, a fault is only counted.
   void record_from_stage(Record record, std::optional<int> stage);
-  void record_progress(Progress progress);
+  // After the first minutes, most heartbeats leave the totals out, so that a run of days keeps a small journal.
+  void record_progress(Progress progress, bool last_of_stage);
 
   void flush() { static_cast<void>(writer_.wait_until_written(2s)); }
 
@@ -30,6 +31,7 @@ class Recorder {
   Analysis analysis_;
   std::map<std::string, ErrorBudget> budgets_;  // by workload, so that one's flood does not hide the errors of another
   std::map<int, std::map<std::string, std::uint64_t>> unlisted_;  // by stage and workload
+  std::uint64_t heartbeats_ = 0;
   bool failed_ = false;
 };
 

@@ -11,12 +11,13 @@
 #include "common/errors.hpp"
 #include "common/text.hpp"
 #include "stress/monitors/monitors.hpp"
+#include "stress/process/channel.hpp"
+#include "stress/process/helper.hpp"
+#include "stress/process/signals.hpp"
 #include "stress/scheduler/coverage.hpp"
 #include "stress/scheduler/crew.hpp"
 #include "stress/scheduler/guardian.hpp"
-#include "stress/scheduler/helper.hpp"
 #include "stress/scheduler/recorder.hpp"
-#include "stress/scheduler/signals.hpp"
 #include "stress/worker/mourning.hpp"
 
 namespace rigcheck {
@@ -35,7 +36,7 @@ struct Run {
   const RunOptions& options;
   const Signals& signals;
   Recorder& recorder;
-  Path scratch;
+  Folder scratch;
   std::optional<Monitors> monitors;
   std::optional<int> stage;  // the one that is running
   bool cut_short = false;
@@ -45,6 +46,16 @@ struct Run {
     if (!std::exchange(cut_short, true)) {
       recorder.record(Shortfall{reason, Stop::kAtOnce});
     }
+  }
+
+  // Takes the pending signals, and gives the one that asks the run to stop.
+  std::optional<int> take_interrupt() {
+    std::optional<int> interrupt;
+    while (const auto info = signals.take()) {
+      interrupt = info->ssi_signo == SIGCHLD ? interrupt : static_cast<int>(info->ssi_signo);
+    }
+    interrupted = interrupted || interrupt;
+    return interrupt;
   }
 
   void take(const Record& record) {
@@ -61,7 +72,7 @@ struct Run {
 
   void drain(int channel, int most) {
     for (std::optional<Packet> packet; most-- > 0 && (packet = receive_packet(channel)) && !packet->bytes.empty();) {
-      take(decode_record(text_of(*packet)).value_or(Shortfall{"a worker's message was garbled"}));
+      take(event_in(*packet));
     }
   }
 };
@@ -74,7 +85,8 @@ class StageRun {
         stage_(stage),
         board_(Board::create({.stage = stage_,
                               .cpus = run.start.plan.cpus,
-                              .scratch = run.scratch,
+                              .scratch = run.scratch.file(),
+                              .scratch_name = run.scratch.name(),
                               .scheduler = getpid(),
                               .oom_kills = oom_kills(SystemRoot()),
                               .channel = channel_.second.get(),
@@ -106,7 +118,7 @@ class StageRun {
          coverage_.shortfalls([&](int task) { return complete && !crew_.gave_up(task); })) {
       record(shortfall);
     }
-    beat(complete && !crew_.anyone_gave_up());
+    beat(true, complete && !crew_.anyone_gave_up());
   }
 
  private:
@@ -127,8 +139,7 @@ class StageRun {
     files.insert(files.end(), {run_.signals.file(), channel_.first.get()});
     readable(files, crew_.still_starting() ? Seconds{} : std::min(kTick, longest));
     keep_time();
-    if (const auto signal = run_.signals.take_interrupt()) {
-      run_.interrupted = true;
+    if (const auto signal = run_.take_interrupt()) {
       run_.stop(fmt::format("interrupted by {} in stage '{}', after {} of its {}", signal_name(*signal), stage_.name,
                             format_duration(board_.now()), format_duration(stage_.duration)));
     }
@@ -137,7 +148,7 @@ class StageRun {
     crew_.tend(awake_);
     coverage_.update();
     if (awake_ >= next_beat_) {
-      beat(false);
+      beat();
     }
     if (run_.options.show_progress && awake_ >= next_show_) {
       next_show_ = awake_ + kRedraw;
@@ -168,9 +179,9 @@ class StageRun {
     return now;
   }
 
-  void beat(bool complete) {
+  void beat(bool last = false, bool complete = false) {
     next_beat_ = awake_ + kHeartbeat;
-    run_.recorder.record_progress(progress(complete));
+    run_.recorder.record_progress(progress(complete), last);
   }
 
   Run& run_;
@@ -187,6 +198,16 @@ class StageRun {
   Seconds next_beat_{};
   Seconds next_show_{};
 };
+
+std::vector<int> signals_to_take() {
+  std::vector taken{SIGINT, SIGTERM, SIGCHLD};
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) {  // under nohup, closing the terminal must not end the run
+    taken.push_back(SIGHUP);
+  }
+  return taken;
+}
 
 std::vector<GpuId> gpus_in_use(const RunStart& start) {
   std::vector<GpuId> gpus;
@@ -227,7 +248,7 @@ void require_memory(const Stage& stage) {
 Report run_plan(const RunStart& start, Fd journal, const RunOptions& options) {
   setenv("OMP_NUM_THREADS", "1", 1);  // NOLINT(concurrency-mt-unsafe): for oneDNN in the workers; no thread runs yet
 
-  const Signals signals;
+  const Signals signals(signals_to_take());
   const Guardian guardian(journal.get(), options.folder);
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // a crashed worker's children are reaped here, even where init does not
   Recorder recorder(std::move(journal), options.earlier.value_or(Analysis{}));
@@ -248,7 +269,11 @@ Report run_plan(const RunStart& start, Fd journal, const RunOptions& options) {
   }
   run.cut_short = true;  // nothing is left to stop
   if (run.monitors) {
-    run.monitors->finish(run.interrupted ? 300ms : 5s);
+    run.monitors->finish([&] { return run.take_interrupt() || run.interrupted; });
+  }
+  if (!options.folder.is_in_place()) {
+    recorder.record(
+        Shortfall{fmt::format("{} was moved, deleted or unmounted during the run", options.folder.name().string())});
   }
   return recorder.close();
 }

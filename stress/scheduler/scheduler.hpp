@@ -2,14 +2,14 @@
 
 #include <functional>
 
-#include "common/files.hpp"
+#include "common/folder.hpp"
 #include "common/handles.hpp"
 #include "reports/analysis/analysis.hpp"
 
 namespace rigcheck {
 
 struct RunOptions {
-  Path folder;  // scratch files go into a folder inside it
+  Folder folder;  // scratch files go into a folder inside it
   bool stop_on_error = false;
   bool ignore_temperature = false;
   std::function<void(const Analysis&, const Progress&)> show_progress;  // must not block

@@ -10,7 +10,7 @@
 
 namespace rigcheck {
 
-RIGCHECK_JSON(Assignment, stage, cpus, scratch, scheduler, oom_kills, channel, loader_feed, gpu_feed)
+RIGCHECK_JSON(Assignment, stage, cpus, scratch, scratch_name, scheduler, oom_kills, channel, loader_feed, gpu_feed)
 
 // The file holds this, then the slots, the commons and the assignment. All zeros is the starting state.
 struct alignas(Slot) Board::Header {

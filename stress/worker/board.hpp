@@ -75,7 +75,8 @@ enum class Phase : std::uint32_t { kPreparing, kLoading, kFinishing };
 struct Assignment {
   Stage stage;
   std::vector<Cpu> cpus;
-  Path scratch;
+  int scratch = -1;
+  Path scratch_name;
   pid_t scheduler = 0;
   std::uint64_t oom_kills = 0;  // before the stage
   int channel = -1;             // for events

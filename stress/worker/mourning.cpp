@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstring>
 
 #include "common/text.hpp"
 #include "probes/limits.hpp"
 #include "probes/process.hpp"
+#include "stress/process/signals.hpp"
 
 namespace rigcheck {
 namespace {
@@ -76,11 +76,6 @@ Obituary signalled(const Board& board, int task, pid_t pid, int signal) {
 }
 
 }  // namespace
-
-std::string signal_name(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return name == nullptr ? fmt::format("signal {}", signal) : fmt::format("SIG{}", name);
-}
 
 std::string worker_name(const Stage& stage, int task) {
   const Task& worker = stage.tasks[task];

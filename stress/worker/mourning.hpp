@@ -24,6 +24,5 @@ Obituary mourn(const Board& board, int task, pid_t pid, int status);
 Fault placed(Fault fault, const Board& board, int task);
 
 std::string worker_name(const Stage& stage, int task);
-std::string signal_name(int signal);
 
 }  // namespace rigcheck

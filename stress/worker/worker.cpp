@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "common/errors.hpp"
+#include "stress/process/signals.hpp"
 #include "stress/worker/load_gate.hpp"
 #include "stress/worker/planter.hpp"
 
@@ -99,13 +100,6 @@ class Rotation {
 };
 
 void become_expendable() {
-  // The scheduler ends the run on these, after the last checks. A terminal or Slurm sends them to every process.
-  sigset_t left_to_scheduler;
-  sigemptyset(&left_to_scheduler);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    sigaddset(&left_to_scheduler, signal);
-  }
-  pthread_sigmask(SIG_SETMASK, &left_to_scheduler, nullptr);
   static_cast<void>(write_fully(Fd(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)).get(), "1000"));
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -135,7 +129,12 @@ void worker_main(int board_file, int task) {
   const Board board{Fd(board_file)};
   WorkerContext context(board, task, Hwloc::for_binding(),
                         board.assignment().stage.settings.plant_faults ? fault_planter(board, task) : nullptr);
-  context.run_as_process(board.assignment().scheduler, [&] { run_tests(context, test_table()); });
+  context.run_as_process(board.assignment().scheduler, [&] {
+    // The scheduler ends the run on these, after the last checks. A terminal or Slurm sends them to every process.
+    const sigset_t left_to_scheduler = signal_set({SIGINT, SIGTERM, SIGHUP});
+    pthread_sigmask(SIG_SETMASK, &left_to_scheduler, nullptr);
+    run_tests(context, test_table());
+  });
 }
 
 }  // namespace rigcheck

@@ -12,11 +12,11 @@
 #include "common/errors.hpp"
 #include "common/socket.hpp"
 #include "probes/process.hpp"
-#include "reports/journal/records.hpp"
+#include "stress/process/channel.hpp"
+#include "stress/process/spawn.hpp"
 #include "stress/worker/crash_handler.hpp"
 #include "stress/worker/load_gate.hpp"
 #include "stress/worker/mourning.hpp"
-#include "stress/worker/spawn.hpp"
 
 namespace rigcheck {
 namespace {
@@ -73,13 +73,12 @@ class ForkedChild final : public Child {
 
 }  // namespace
 
-void send_event(int channel, const Event& event) {
-  const std::string line = std::visit([](const auto& value) { return encode_record(value); }, event);
-  send_packet(channel, std::as_bytes(std::span(line)));
-}
-
 WorkerContext::WorkerContext(const Board& board, int task, Hwloc hwloc, Tap tap)
     : board_(board), task_(task), slot_(board.slot(task)), hwloc_(std::move(hwloc)), tap_(std::move(tap)) {}
+
+Folder WorkerContext::scratch() const {
+  return {Fd(dup(board_.assignment().scratch)), board_.assignment().scratch_name};
+}
 
 int WorkerContext::cpu() const { return sched_getcpu(); }
 

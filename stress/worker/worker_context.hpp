@@ -19,7 +19,7 @@ class WorkerContext final : public Context {
   [[nodiscard]] const Stage& stage() const override { return board_.assignment().stage; }
   [[nodiscard]] const Task& task() const override { return stage().tasks[task_]; }
   [[nodiscard]] int task_index() const override { return task_; }
-  [[nodiscard]] const Path& scratch() const override { return board_.assignment().scratch; }
+  [[nodiscard]] Folder scratch() const override;
   [[nodiscard]] Seconds now() const override { return board_.now(); }
   [[nodiscard]] std::uint64_t step_number() const override { return slot_.step; }
   [[nodiscard]] bool replaying() const override { return slot_.replaying; }
@@ -61,8 +61,5 @@ class WorkerContext final : public Context {
   Seconds user_time_{};
   Seconds cpu_time_{};
 };
-
-// Sends an event up a socket to the scheduler.
-void send_event(int channel, const Event& event);
 
 }  // namespace rigcheck

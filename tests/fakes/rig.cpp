@@ -5,7 +5,6 @@
 
 #include "configs/profile_loader.hpp"
 #include "stress/catalog.hpp"
-#include "stress/scheduler/helper.hpp"
 
 namespace rigcheck {
 
@@ -21,9 +20,7 @@ TempFolder::~TempFolder() {
 
 Path TempFolder::write(const Path& name, std::string_view content) const {
   Path file = path_ / name.relative_path();
-  std::filesystem::create_directories(file.parent_path());
-  std::filesystem::remove(file);
-  write_new_file(file, std::as_bytes(std::span(content)));
+  Folder::create(file.parent_path()).replace(file.filename(), content);
   return file;
 }
 
@@ -37,7 +34,8 @@ Rig::Rig(const std::string& workloads, const GpuSurvey& gpus) {
                              probe_machine(SystemRoot(), Hwloc::this_machine().topology(), gpus));
   board_ = Board::create({.stage = plan.stages.at(0),
                           .cpus = plan.cpus,
-                          .scratch = scratch_.path(),
+                          .scratch = open_scratch_.file(),
+                          .scratch_name = scratch_.path(),
                           .scheduler = getppid(),
                           .oom_kills = oom_kills(SystemRoot()),
                           .channel = channel_.second.get(),
@@ -92,7 +90,7 @@ Work Rig::run(Workload& workload, int steps) {
 
 void Rig::collect() {
   while (const auto packet = receive_packet(channel_.first.get())) {
-    lines_.emplace_back(text_of(*packet));
+    lines_.emplace_back(packet->text());
   }
 }
 

@@ -65,6 +65,7 @@ class Rig {
   void collect();
 
   TempFolder scratch_;
+  Folder open_scratch_ = Folder::open(scratch_.path());
   std::pair<Fd, Fd> channel_ = socket_pair();
   std::pair<Fd, Fd> feed_ = socket_pair();
   std::optional<Board> board_;

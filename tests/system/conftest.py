@@ -15,6 +15,23 @@ PASS, FAIL, BAD_INPUT, INCONCLUSIVE = range(4)
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 
+unsanitized = pytest.mark.skipif(
+    BUILD.name == "sanitize", reason="the sanitizers need more memory than the plan allows for"
+)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_speaks(tmp_path_factory, monkeypatch):
+    """A finding in a worker would only make its run inconclusive, which many tests expect. Crashes are rigcheck's to handle."""
+    folder = tmp_path_factory.mktemp("sanitizer")
+    monkeypatch.setenv(
+        "ASAN_OPTIONS",
+        f"log_path={folder}/log:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0:detect_leaks=0",
+    )
+    yield
+    assert "".join(log.read_text() for log in folder.iterdir()) == ""
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

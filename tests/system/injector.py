@@ -30,10 +30,24 @@ def mappings(pid):
         yield range(*(int(end, 16) for end in fields[0].split("-"))), fields[1], fields[5:]
 
 
+def middle_of_memory(pid):
+    """Of the largest writable mapping, among those of a size that RAM could have."""
+    addresses = max(
+        (span for span, mode, _ in mappings(pid) if mode.startswith("rw") and len(span) < 2**33 and span[0] > 2**40),
+        key=len,
+    )
+    return addresses[len(addresses) // 16 * 8]
+
+
+def overwrite(pid, size):
+    address = middle_of_memory(pid)
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        os.pwrite(memory.fileno(), b"\x17" * size, address)
+
+
 def flip_bit(pid, bit):
-    """In the middle of the largest writable mapping. Returns the word's address."""
-    addresses = max((span for span, mode, _ in mappings(pid) if mode.startswith("rw")), key=len)
-    address = addresses[len(addresses) // 16 * 8]
+    """Returns the word's address."""
+    address = middle_of_memory(pid)
     with halted(pid), open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
         word = int.from_bytes(os.pread(memory.fileno(), 8, address), "little")
         os.pwrite(memory.fileno(), (word ^ 1 << bit).to_bytes(8, "little"), address)

@@ -10,6 +10,30 @@ from pathlib import Path
 
 from conftest import NO_GPU, rigcheck
 
+TESTS = {
+    "memory": ["sweep", "stream", "copy", "chase", "retention"],
+    "cpu": ["gemm-fp32", "gemm-bf16", "gemm-int8", "conv", "zlib", "zstd", "hash", "contention", "churn"],
+    "loader": ["images"],
+    "gpu": [
+        "gemm-bf16",
+        "gemm-fp16",
+        "gemm-tf32",
+        "gemm-fp32",
+        "gemm-fp8",
+        "gemm-int8",
+        "conv",
+        "transfer",
+        "peer",
+        "feed",
+        "vram",
+    ],
+}
+
+
+def shared_out(tests, unit, amount):
+    each = amount / len(tests) if unit == "flops" else int(amount / len(tests))
+    return dict.fromkeys(tests, {"bytes": 0, "flops": 0.0, "images": 0} | {unit: each})
+
 
 def real_start():
     with tempfile.TemporaryDirectory() as folder:
@@ -45,7 +69,11 @@ class Simulated:
             for id in range(2 * cores)
         ]
         self.gpus = [
-            {"index": index, "uuid": f"GPU-{index}", "pci_address": f"0000:{index + 1:02x}:00.0"}
+            {
+                "index": index,
+                "uuid": f"GPU-{index:08}-0000-0000-0000-000000000000",
+                "pci_address": f"0000:{index + 1:02x}:00.0",
+            }
             for index in range(gpus)
         ]
         dimm = {
@@ -147,7 +175,10 @@ class Simulated:
         faults = sorted(self.faults, key=lambda fault: -fault["time"])
         size = len(self.start["plan"]["cpus"])
         for second in range(2, int(until) + 1, 2):
-            time, stage = self.start["time"] + second, min(2, int((second - 1) * 3 / self.seconds))
+            time, stage = (
+                self.start["time"] + second + self.random.random() / 100,
+                min(2, int((second - 1) * 3 / self.seconds)),
+            )
             done = second - stage * self.seconds / 3
             while faults and faults[-1]["time"] < time:
                 yield faults.pop()
@@ -156,12 +187,24 @@ class Simulated:
                 yield {
                     "type": "reading",
                     "time": time,
-                    "values": {"cpu_temperature_c": round(40 + warmth), "cpu_power_w": round(90 + 3 * warmth)},
+                    "gpu": None,
+                    "values": {
+                        "cpu_temperature_c": round(40 + warmth, 3),
+                        "cpu_power_w": round(90 + 3 * warmth, 0),
+                        "cpu_clock_mhz": 3400.0,
+                        "cpu_power_limit_w": 400.0,
+                        "cpu_throttle_events": 0.0,
+                        "ram_temperature_c": 51.25,
+                        "disk_temperature_c": 40.85,
+                    },
                 }
                 for gpu in self.gpus:
                     values = {
                         "temperature_c": round(35 + warmth + gpu["index"]),
-                        "power_w": 310 + self.random.random() * 9,
+                        "power_w": round(310 + self.random.random() * 9, 3),
+                        "ecc_corrected": 0,
+                        "ecc_uncorrected": 0,
+                        "remapped_rows": 0,
                         "sm_clock_mhz": 1800,
                         "memory_clock_mhz": 9500,
                         "power_limit_w": 320,
@@ -171,13 +214,22 @@ class Simulated:
                         "pcie_replays": 0,
                         "slowdown_temperature_c": 95,
                     }
-                    yield {"type": "reading", "time": time, "gpu": gpu, "values": values}
+                    yield {
+                        "type": "reading",
+                        "time": time,
+                        "gpu": gpu,
+                        "values": {key: float(value) for key, value in values.items()},
+                    }
             amount = done + self.random.random() / 20
+            rates = {
+                "memory": ("bytes", size * 7e8),
+                "cpu": ("flops", size * 1e10 * (1 + stage)),
+                "loader": ("images", size * 50),
+                "gpu": ("flops", len(self.gpus) * 6e13),
+            }
+            has_totals = second <= 300 or second % 10 == 0 or done >= self.seconds / 3 - 1
             work = {
-                "memory": {"sweep": {"bytes": int(amount * size * 7e8)}},
-                "cpu": {"gemm-fp32": {"flops": amount * size * 1e10 * (1 + stage)}},
-                "loader": {"images": {"images": int(amount * size * 50)}},
-                "gpu": {"gemm-bf16": {"flops": amount * len(self.gpus) * 6e13}},
+                kind: shared_out(TESTS[kind], unit, amount * rate) for kind, (unit, rate) in rates.items() if has_totals
             }
             yield {
                 "type": "progress",
@@ -185,6 +237,10 @@ class Simulated:
                 "stage": stage,
                 "seconds": done,
                 "work": work,
+                "last_checks": {},
+                "unlisted_errors": {},
+                "edges": 0,
+                "late_edges": 0,
                 "complete": done >= self.seconds / 3 - 1,
             }
         if until < self.seconds:

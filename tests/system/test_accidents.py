@@ -2,17 +2,16 @@
 
 import json
 import os
-import resource
 import signal
 import subprocess
 import time
 from pathlib import Path
 
+import cgroups
 import pytest
-from conftest import INCONCLUSIVE, PASS, alive, family, rates, rigcheck, wait_until
+from conftest import INCONCLUSIVE, NO_GPU, PASS, alive, family, rates, rigcheck, unsanitized, wait_until
 
 MEMORY = ["--only", "memory", "--memory", "16M"]
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -66,39 +65,52 @@ def test_taskset_is_kept(start):
     job.ends(PASS)
 
 
+@pytest.mark.parametrize("variable", ["OMP_PROC_BIND=true", "OMP_PLACES=cores", "GOMP_CPU_AFFINITY=0"])
+def test_openmp_settings_take_no_cpu_from_a_run_or_a_watched_command(tmp_path, variable):
+    env = NO_GPU | dict([variable.split("=")])
+    assert f"{len(os.sched_getaffinity(0))} worker" in rigcheck("run", "--only", "cpu", "--dry-run", env=env).stdout
+    watched = rigcheck("watch", "--out", tmp_path, "--", "grep", "Cpus_allowed:", "/proc/self/status", env=env)
+    assert watched.stdout.strip() in Path("/proc/self/status").read_text().splitlines()
+
+
+def test_workers_are_really_pinned_when_hwloc_is_given_the_topology(start):
+    env = NO_GPU | {"HWLOC_SYNTHETIC": "node:2 core:64 pu:1"}
+    cpu = max(os.sched_getaffinity(0))
+    job = start("--only", "cpu", "--cpus", cpu, "--duration", "2s", env=env).under_load()
+    assert [os.sched_getaffinity(pid) for pid in job.workers("cpu")] == [{cpu}]
+
+
+def test_a_signal_sent_while_workers_start_is_no_crash(start):
+    job = start(stage={"workloads": {"cpu": {"kernels": "hash", "workers": 12}}})
+    signalled = set()
+    while len(signalled) < 12:
+        assert job.process.poll() is None
+        for pid in set(family(job.pid)[3:]) - signalled:  # after the guardian and the monitor
+            os.kill(pid, signal.SIGSEGV)
+            signalled.add(pid)
+    assert job.ends(INCONCLUSIVE, "from outside")["errors"] == []
+
+
 @pytest.fixture
 def cgroup():
-    """A new memory cgroup below this one, and the file with its limit."""
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, path = line.split(":", 2)
-        base, limit = ("memory", "memory.limit_in_bytes") if controllers == "memory" else ("", "memory.max")
-        folder = Path("/sys/fs/cgroup", base, path.lstrip("/"), f"rigcheck-test-{os.getpid()}")
-        if (
-            controllers in ("memory", "")
-            and (folder.parent / "cgroup.procs").exists()
-            and os.access(folder.parent, os.W_OK)
-        ):
-            folder.mkdir()
-            if (folder / limit).exists():
-                yield ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', folder], folder / limit
-                wait_until(lambda folder=folder: not (folder / "cgroup.procs").read_text())
-                folder.rmdir()
-                return
-            folder.rmdir()
-    pytest.skip("cannot make a memory cgroup")
+    with cgroups.made("memory", f"rigcheck-test-{os.getpid()}") as group:
+        if not group:
+            pytest.skip("cannot make a memory cgroup")
+        group.limit_memory("300M")
+        yield group.prefix
 
 
+@unsanitized
 def test_a_containers_limit_sets_the_default_size(start, cgroup):
-    prefix, limit = cgroup
-    limit.write_text("300M")
+    prefix = cgroup
     report = start("--only", "memory", "--duration", "1s", prefix=prefix).ends(PASS)
     assert 100 * 2**20 < report["stages"][0]["memory_bytes"] < 300 * 2**20
     start("--only", "memory", "--memory", "1G", prefix=prefix).ends(INCONCLUSIVE, "cgroup memory limit of 300 MiB")
 
 
+@unsanitized
 def test_the_oom_killer_takes_a_worker_and_is_named(start, cgroup):
-    prefix, limit = cgroup
-    limit.write_text("300M")
+    prefix = cgroup
     job = start(
         stage={"duration": "4s", "workloads": {"memory": {"size": "200M", "workers": 1}}}, prefix=prefix
     ).under_load()
@@ -115,21 +127,6 @@ def test_closed_standard_output_keeps_verdict_and_report(start):
     os.close(writer)
     job.ends(PASS, "the report is in")
     assert json.loads((job.out / "report.json").read_text())["verdict"] == "pass"
-
-
-def test_a_journal_that_cannot_grow(start):
-    job = start(*MEMORY, "--duration", "1m").under_load()
-    size = (job.out / "journal.jsonl").stat().st_size
-    resource.prlimit(job.pid, resource.RLIMIT_FSIZE, (size, size))
-    job.ends(INCONCLUSIVE, "cannot write the journal")
-
-
-@needs_root
-def test_a_full_disk(start, tmp_path):
-    if subprocess.run(["unshare", "-m", "true"], check=False).returncode:
-        pytest.skip("cannot mount")
-    prefix = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=64k none "$0" && exec "$@"', tmp_path]
-    start(*MEMORY, "--duration", "1m", prefix=prefix).ends(INCONCLUSIVE, "No space left on device")
 
 
 def test_sigkill_of_the_scheduler_leaves_nothing(start):

@@ -64,3 +64,18 @@ def test_an_error_is_in_the_journal_even_if_the_scheduler_is_killed(start):
     job.process.kill()
     job.process.wait()
     assert rigcheck("report", job.out).returncode == FAIL
+
+
+def test_millions_of_errors_are_counted_without_filling_the_disk(start):
+    job = start(stage={"duration": "1h", "workloads": {"memory": {"size": "256M", "workers": 1}}}).under_load()
+    (victim,) = job.workers("memory")
+    for _ in range(4):
+        with injector.halted(victim):
+            injector.overwrite(victim, 2**23)
+        time.sleep(0.2)
+    wait_until(lambda: job.records()[-1].get("unlisted_errors", {}).get("memory", 0) > 10**6)
+    job.process.send_signal(signal.SIGINT)
+    report = job.ends(FAIL)
+    assert 10**6 < report["error_count"] <= 2**22
+    assert len(report["errors"]) == 1000
+    assert (job.out / "journal.jsonl").stat().st_size < 2 * 10**6

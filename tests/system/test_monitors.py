@@ -71,7 +71,8 @@ def test_old_errors_and_what_is_not_the_hardwares_doing_only_get_listed(loaded, 
         + "6,2,1,-;firefox[7]: segfault at 0 ip 0000000000001234 sp 0 error 4 in libxul.so[1000+9000]\n"
         "3,3,1,-;Out of memory: Killed process 8 (chrome)\n3,4,1,-;critical medium error, dev sdb, sector 8\n"
     )
-    root.log(MACHINE_CHECK.replace("0,9,1,", "12,9,1,"))  # which a program wrote
+    for padding in ("", "x" * 600):
+        root.log(MACHINE_CHECK.replace("0,9,1,-;", f"12,9,1,-;{padding}"))  # which a program wrote
     root.write({AER: "RxErr 0\nBadTLP 903\nTOTAL_ERR_COR 903"})
     report = job.ends(PASS)
     assert {"message": "corrected PCIe errors on 0000:01:00.0", "count": 3, "example": "BadTLP"} in report["notes"]
@@ -189,3 +190,11 @@ def test_diagnose_resumes_and_counts_the_reset_against_its_trial(start, root):
     assert (result.returncode, report["min_failing_workers"], report["max_clean_workers"]) == (FAIL, 4, 2)
     assert [(error["kind"], error["stage"]) for error in report["errors"]] == [("reset", 0)]
     assert "workers: 4" in rigcheck("profiles", job.out / "reproduce.yaml").stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_run_that_loses_its_monitor_cannot_pass(loaded, root, number):
+    job = loaded()
+    os.kill(*job.workers("host"), number)
+    root.write({f"{EDAC}/dimm_ce_count": "42"})
+    job.ends(INCONCLUSIVE, "the monitor of the host's sensors and error counters died or stopped")

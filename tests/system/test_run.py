@@ -109,6 +109,9 @@ def test_a_printed_profile_can_be_read_back(tmp_path):
 
 
 def test_report_refuses_what_is_no_run(tmp_path):
+    (tmp_path / "endless").mkdir()
+    (tmp_path / "endless/journal.jsonl").symlink_to("/dev/zero")
+    assert "not a rigcheck journal" in rigcheck("report", tmp_path / "endless").stderr
     assert rigcheck("report", tmp_path).returncode == BAD_INPUT
     (tmp_path / "journal.jsonl").write_text("hello\n")
     assert "not a rigcheck journal" in rigcheck("report", tmp_path).stderr

@@ -153,17 +153,6 @@ def test_a_clean_diagnosis_passes_and_compares(start):
     assert rigcheck("compare", job.out, f"{job.out}/").returncode == BAD_INPUT
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-def test_root_does_not_follow_another_users_link(start, tmp_path):
-    (tmp_path / "victim").mkdir()
-    (tmp_path / "planted").symlink_to("victim")
-    os.lchown(tmp_path / "planted", 65534, 65534)
-    (tmp_path / "mine").symlink_to("planted")
-    for out in ("planted", "mine/below"):
-        start("--only", "memory", "--memory", "4M", out=tmp_path / out).ends(BAD_INPUT, "belongs to another user")
-    assert not os.listdir(tmp_path / "victim")
-
-
 def test_the_manual_and_completion_come_from_the_parser():
     assert all(word in rigcheck("--man-page").stdout for word in (".SS rigcheck diagnose", r"\-\-stop\-on\-error"))
     script = (

@@ -100,5 +100,12 @@ TEST(Journal, ALaterFormatIsRefusedByName) {
   EXPECT_THROW(decode_record(encode_record(later)), InputError);
 }
 
+TEST(Journal, NestingOfAnyDepthIsOnlyDamage) {
+  const std::string deep = std::string(200'000, '[') + std::string(200'000, ']');
+  for (const char* key : {"format", "type", "kind", "gpu", "cpu", "expected", "detail"}) {
+    EXPECT_FALSE(decode_record(R"({"type":"error",")" + std::string(key) + "\":" + deep + '}')) << key;
+  }
+}
+
 }  // namespace
 }  // namespace rigcheck

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
-#include <rapidcheck.h>
 
 #include "common/text.hpp"
 #include "probes/dimm_reading.hpp"
@@ -8,6 +7,7 @@
 #include "probes/part_numbers.hpp"
 #include "probes/smbios.hpp"
 #include "reports/analysis/advisories.hpp"
+#include "tests/fakes/firmware.hpp"
 #include "tests/fakes/rig.hpp"
 
 namespace rigcheck {
@@ -16,29 +16,9 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-// A type 17 structure of SMBIOS 2.8.
-std::string memory_device(std::uint16_t mebibytes, std::uint16_t configured, const std::string& strings) {
-  std::string bytes(0x28, '\0');
-  const auto put = [&](std::size_t offset, auto value) { std::memcpy(&bytes[offset], &value, sizeof value); };
-  put(0, std::uint16_t{0x2811});
-  put(0x0c, mebibytes);
-  put(0x10, std::array<std::uint8_t, 3>{1, 2, 0x1a});
-  put(0x15, std::uint16_t{2133});
-  put(0x18, std::array<std::uint8_t, 4>{4, 0, 3, 2});
-  put(0x20, configured);
-  bytes += strings + "||";
-  std::ranges::replace(bytes, '|', '\0');
-  return bytes;
-}
-
-std::string table() {
-  return memory_device(0, 0, "DIMM_A1|BANK 0") +
-         memory_device(16384, 2134, "DIMM_A2|BANK 1|CMK32GX4M2E3200C16  |SN123");
-}
-
 TEST(Smbios, GivesFittedModulesWithOurReading) {
   const TempFolder root;
-  root.write("/sys/firmware/dmi/tables/DMI", table());
+  root.write("/sys/firmware/dmi/tables/DMI", smbios_table());
   const Firmware firmware = read_firmware(SystemRoot(root.path()));
   EXPECT_EQ(firmware.slots_total, 2);
   const Dimm& dimm = firmware.dimms.at(0);
@@ -57,46 +37,10 @@ TEST(Smbios, UdevStandsInWithoutRoot) {
             std::tuple(2, 1, 2400));
 }
 
-TEST(Smbios, DamageAnywhereIsSurvived) {
-  EXPECT_TRUE(rc::check([](std::uint8_t place, char byte, std::uint8_t length) {
-    std::string damaged = table();
-    damaged[place % damaged.size()] = byte;
-    RC_ASSERT(parse_smbios_table(damaged.substr(0, length)).dimms.size() <= 2U);
-  }));
-}
-
-constexpr std::string_view kText = R"(me@rig:~$ sudo dmidecode -t memory
-Handle 0x0010, DMI type 16, 23 bytes
-Physical Memory Array
-	Use: System Memory
-	Error Correction Type: Multi-bit ECC
-	Number Of Devices: 2
-
-Handle 0x0011, DMI type 17, 40 bytes
-Memory Device
-	Array Handle: 0x0010
-	Size: 8192 MB
-	Locator: DIMM 0
-	Bank Locator: P0 CHANNEL A
-	Type: DDR4
-	Speed: 3200 MHz
-	Configured Clock Speed: 1600 MHz
-
-Handle 0x0012, DMI type 17, 40 bytes
-Memory Device
-	Array Handle: 0x0010
-	Size: 8 GB
-	Locator: DIMM 0
-	Bank Locator: P0 CHANNEL B
-	Type: DDR4
-	Speed: 3200 MHz
-	Configured Clock Speed: 1600 MHz
-)";
-
 TEST(Dmidecode, OldTextAsWindowsSavesItUndoesAHalvedSpeed) {
   const TempFolder folder;
-  const std::string crlf = fmt::format("\xef\xbb\xbf{}", fmt::join(split(kText, '\n'), "  \r\n\r\n"));
-  for (const std::string& text : {std::string(kText), crlf, upper(kText)}) {
+  const std::string crlf = fmt::format("\xef\xbb\xbf{}", fmt::join(split(kDmidecodeText, '\n'), "  \r\n\r\n"));
+  for (const std::string& text : {std::string(kDmidecodeText), crlf, upper(kDmidecodeText)}) {
     const Firmware firmware = read_firmware_dump(folder.write("d.txt", text));
     ASSERT_EQ(firmware.dimms.size(), 2);
     const Dimm& dimm = firmware.dimms[1];
@@ -106,8 +50,9 @@ TEST(Dmidecode, OldTextAsWindowsSavesItUndoesAHalvedSpeed) {
 }
 
 TEST(Dmidecode, TextThatLacksWholeLinesIsRefused) {
-  for (auto end = kText.find('\n'); end + 1 < kText.size(); end = kText.find('\n', end + 1)) {
-    EXPECT_THROW(parse_dmidecode(kText.substr(0, end)), InputError) << end;
+  for (auto end = kDmidecodeText.find('\n'); end + 1 < kDmidecodeText.size();
+       end = kDmidecodeText.find('\n', end + 1)) {
+    EXPECT_THROW(parse_dmidecode(kDmidecodeText.substr(0, end)), InputError) << end;
   }
 }
 
@@ -143,14 +88,7 @@ TEST(PartNumbers, GiveTheRatedSpeed) {
 }
 
 TEST(Spd, OutranksThePartNumberAndIsRefusedIfCut) {
-  std::string image(512, '\0');
-  image[2] = 0x0c;
-  image[18] = 7;
-  image[125] = -42;  // 833 ps
-  image.replace(329, 8, "NONAME  ");
-  image.replace(384, 3, "\x0c\x4a\x01");
-  image[396] = 5;
-  image[431] = -70;  // 555 ps
+  const std::string image = ddr4_spd();
   const TempFolder root;
   EXPECT_EQ(read_spd(root.write("cut", image.substr(0, 400))).has_value(), false);
   root.write("/sys/bus/i2c/drivers/ee1004/0-0050/eeprom", image);

@@ -38,6 +38,13 @@ TEST_F(Limits, AVersion1ContainerSeesItsOwnGroupAtTheMountPoint) {
   EXPECT_EQ(read().available_bytes, 1_GiB);
 }
 
+TEST_F(Limits, MountinfosEscapesAreUndone) {
+  root.write("/proc/self/cgroup", "0::/my\\x2dbox.scope\n");
+  root.write("/proc/self/mountinfo", "30 1 0:26 /my\\134x2dbox.scope /c\\040groups rw - cgroup2 cgroup2 rw\n");
+  root.write("/c groups/memory.max", std::to_string(1_GiB));
+  EXPECT_EQ(read().available_bytes, 1_GiB);
+}
+
 TEST(Process, AnInstructionIsPlacedByFileAndOffset) {
   const std::string maps =
       "7000-9000 r-xp 00003000 08:01 12 /usr/lib/my libs/libx.so\na000-c000 rwxp 00000000 00:00 0\n";

@@ -11,7 +11,7 @@ namespace {
 
 const Path& corpus() {
   static const TempFolder scratch;
-  static const Path folder = ensure_corpus(scratch.path(), 1, [] {});
+  static const Path folder = ensure_corpus(Folder::open(scratch.path()), 1, [] {});
   return folder;
 }
 
@@ -40,7 +40,7 @@ INSTANTIATE_TEST_SUITE_P(Loader, EveryHandOff,
 
 TEST_P(EveryHandOff, NamesItsStep) {
   Rig rig("loader: {workers: 2, batch_size: 4, sample_list: 1M}");
-  std::filesystem::create_directory_symlink(corpus(), rig.context().scratch() / "corpus");
+  std::filesystem::create_directory_symlink(corpus(), rig.context().scratch().name() / "corpus");
   rig.plant(GetParam().planted_at, flip(GetParam().byte), 3);
   const auto workload = rig.make();
   Work work;
@@ -54,7 +54,7 @@ TEST_P(EveryHandOff, NamesItsStep) {
 
 TEST(Loader, ReplacesAWorkerThatCrashes) {
   Rig rig("loader: {workers: 1, batch_size: 2, sample_list: 1M}");
-  std::filesystem::create_directory_symlink(corpus(), rig.context().scratch() / "corpus");
+  std::filesystem::create_directory_symlink(corpus(), rig.context().scratch().name() / "corpus");
   rig.plant("transform", [](auto) { __builtin_trap(); }, 3);
   const auto workload = rig.make();
   for (Work work; work.images < 10;) {

@@ -4,6 +4,7 @@
 
 #include "probes/process.hpp"
 #include "stress/memory/block.hpp"
+#include "stress/memory/lookahead.hpp"
 #include "stress/memory/pattern_loop.hpp"
 #include "tests/fakes/rig.hpp"
 
@@ -165,6 +166,19 @@ TEST(Memory, RetentionLeavesDataAloneAndTheLastCheckFindsWhatDecayed) {
   EXPECT_TRUE(rig.faults().empty());
   workload->finish();
   EXPECT_EQ(rig.faults().size(), 1);
+}
+
+TEST(Lookahead, KeepsToTheFastestDistanceThroughInterruptions) {
+  Lookahead lookahead;
+  for (const Bytes fastest : {2048, 0, 512}) {
+    int right = 0;
+    for (int trip = 0; trip < 8192; ++trip) {
+      const bool fast = lookahead.distance() == fastest;
+      right += fast ? 1 : 0;
+      lookahead.took((fast ? 50us : 55us) + (fast && trip % 5 == 0 ? 4ms : 0ms));
+    }
+    EXPECT_GT(right, 8000) << fastest;
+  }
 }
 
 }  // namespace

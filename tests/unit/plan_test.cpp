@@ -109,5 +109,11 @@ TEST(Plan, AGpusWorkerStaysNearItsCard) {
   }
 }
 
+TEST(Plan, TooManyProcessesInAllAreRefused) {
+  const std::string stages = "stages: [&s {duration: 1m, workloads: {cpu: {workers: 4096}}}," +
+                             join(std::vector<std::string>(255, "*s")) + "]";
+  EXPECT_THROW(plan_for(stages, make_machine({.memory = 512_GiB})), InputError);
+}
+
 }  // namespace
 }  // namespace rigcheck

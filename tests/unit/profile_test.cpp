@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "common/errors.hpp"
+#include "common/text.hpp"
 #include "configs/profile_loader.hpp"
 #include "stress/catalog.hpp"
 
@@ -50,6 +51,12 @@ TEST(Profile, RefusalsGiveFileLineAndWhatWasExpected) {
       {"stages:\n\t- duration: 5m\n", "p.yaml:2: YAML is indented with spaces"},
       {"", "p.yaml:1: expected 'stages:'"},
       {std::string(100'000, '['), "nested too deeply"},
+      {"stages: &s [*s]", "expected 'key: value' pairs"},
+      {"description: " + std::string(5000, 'x'), "p.yaml:1: description: expected a value of at most 4096 bytes"},
+      {"stages: [&s {duration: 1m, workloads: {cpu: }}," + join(std::vector<std::string>(256, "*s")) + "]",
+       "at most 256 items, got 257"},
+      {with_workloads("memory: {patterns: [" + join(std::vector<std::string>(257, "random")) + "]}"),
+       "at most 256 items"},
   };
   for (const auto& [text, message] : cases) {
     EXPECT_THAT(refusal(text), HasSubstr(message));

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "common/socket.hpp"
-#include "stress/worker/worker_context.hpp"
+#include "stress/process/channel.hpp"
 
 namespace rigcheck {
 

@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,19 +20,17 @@ class Helper {
   ~Helper();
 
   [[nodiscard]] int socket() const { return socket_.get(); }
+  [[nodiscard]] bool ended() const { return ended_; }
 
-  // Asks it to end, and passes on what it still sends. False if it has not ended in time.
-  bool collect(Seconds patience, const std::function<void(std::string_view)>& take) const;
+  // Its next message, if one is waiting.
+  std::optional<Packet> receive();
+
+  void ask_to_end() const;
 
  private:
   Fd socket_;
   pid_t pid_ = 0;
-  mutable bool ended_ = false;
+  bool ended_ = false;
 };
-
-inline std::string_view text_of(const Packet& packet) {
-  const auto letters = view_as<const char>(std::span(packet.bytes));
-  return {letters.begin(), letters.end()};
-}
 
 }  // namespace rigcheck

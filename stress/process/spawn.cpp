@@ -1,4 +1,4 @@
-#include "stress/worker/spawn.hpp"
+#include "stress/process/spawn.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -20,6 +20,13 @@ std::vector<char*> own_argv(std::vector<std::string>& arguments) {
   return argv_of(arguments);
 }
 
+// A new program has no crash handler yet to tell a sent signal from a fault. With all blocked, only a fault ends it.
+sigset_t all_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  return all;
+}
+
 }  // namespace
 
 std::vector<char*> argv_of(std::vector<std::string>& words) {
@@ -39,8 +46,14 @@ pid_t spawn_self(std::vector<std::string> arguments, std::span<const int> inheri
   for (const int file : inherited) {
     posix_spawn_file_actions_adddup2(&actions, file, file);
   }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  const sigset_t blocked = all_signals();
+  posix_spawnattr_setsigmask(&attributes, &blocked);
   pid_t pid = 0;
-  const int error = posix_spawn(&pid, kSelf, &actions, nullptr, own_argv(arguments).data(), environ);
+  const int error = posix_spawn(&pid, kSelf, &actions, &attributes, own_argv(arguments).data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
     throw Obstacle("cannot start a process (see `ulimit -u` and the cgroup's pids.max): " + error_text(error));
@@ -49,10 +62,8 @@ pid_t spawn_self(std::vector<std::string> arguments, std::span<const int> inheri
 }
 
 void exec_self(std::vector<std::string> arguments, int inherited) {
-  // The new program has no crash handler to tell a sent signal from a fault. Blocked, only a fault can end it.
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  const sigset_t blocked = all_signals();
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   fcntl(inherited, F_SETFD, 0);
   execv(kSelf, own_argv(arguments).data());
   throw Obstacle("cannot execute rigcheck again: " + error_text(errno));

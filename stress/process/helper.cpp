@@ -1,4 +1,4 @@
-#include "stress/scheduler/helper.hpp"
+#include "stress/process/helper.hpp"
 
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -7,7 +7,7 @@
 #include <array>
 #include <csignal>
 
-#include "stress/worker/spawn.hpp"
+#include "stress/process/spawn.hpp"
 
 namespace rigcheck {
 
@@ -27,18 +27,12 @@ Helper::~Helper() {
   }
 }
 
-bool Helper::collect(Seconds patience, const std::function<void(std::string_view)>& take) const {
-  shutdown(socket(), SHUT_WR);
-  for (const Seconds deadline = monotonic_now() + patience; !ended_ && monotonic_now() < deadline;) {
-    readable(std::array{socket()}, deadline - monotonic_now());
-    if (const auto packet = receive_packet(socket())) {
-      ended_ = packet->bytes.empty();
-      if (!ended_) {
-        take(text_of(*packet));
-      }
-    }
-  }
-  return ended_;
+std::optional<Packet> Helper::receive() {
+  auto packet = ended_ ? std::nullopt : receive_packet(socket());
+  ended_ = ended_ || (packet && packet->bytes.empty());
+  return ended_ ? std::nullopt : std::move(packet);
 }
+
+void Helper::ask_to_end() const { shutdown(socket(), SHUT_WR); }
 
 }  // namespace rigcheck

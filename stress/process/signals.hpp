@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/handles.hpp"
+
+namespace rigcheck {
+
+// Turns signals into a readable descriptor. Create it before any thread.
+class Signals {
+ public:
+  explicit Signals(const std::vector<int>& taken);
+
+  [[nodiscard]] int file() const { return file_.get(); }
+  [[nodiscard]] const sigset_t& mask_before() const { return mask_before_; }
+
+  // The next one that is pending.
+  [[nodiscard]] std::optional<signalfd_siginfo> take() const;
+
+ private:
+  sigset_t mask_before_{};
+  Fd file_;
+};
+
+sigset_t signal_set(const std::vector<int>& signals);
+
+std::string signal_name(int signal);
+
+}  // namespace rigcheck
