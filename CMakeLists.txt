@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rigcheck VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RIGCHECK_TESTS "Build the tests and benchmarks" OFF)
-set(RIGCHECK_SANITIZE "" CACHE STRING "What to pass to -fsanitize")
+set(RIGCHECK_SANITIZE "" CACHE STRING "What to pass to clang's -fsanitize")
 option(RIGCHECK_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -19,7 +19,8 @@ endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${RIGCHECK_WERROR}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR})
 if(RIGCHECK_SANITIZE)
-  add_compile_options(-fsanitize=${RIGCHECK_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=${RIGCHECK_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+                      -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/cmake/sanitizer-ignore.txt)
   add_link_options(-fsanitize=${RIGCHECK_SANITIZE})
 endif()
 

@@ -25,7 +25,7 @@ test_packages=(chromium libgmock-dev libgtest-dev librapidcheck-dev munge python
 sanitize_packages=(clang-19 libclang-rt-19-dev llvm-19)
 package_packages=(dpkg-dev patchelf)
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
-bench_packages=(likwid mate-backgrounds python3-pytest python3-torchvision stressapptest)
+bench_packages=(likwid mate-backgrounds python3-pytest python3-torchvision qemu-user stressapptest time)
 
 install() {
   command -v apt-get >/dev/null || return 0 # elsewhere, CMake names what is missing
@@ -86,7 +86,7 @@ case $command in
       corpus=$build_dir/fuzz/corpus/$parser
       mkdir -p "$corpus"
       RIGCHECK_FUZZ=$parser "$build_dir/fuzz/tests/fuzzer" -max_total_time="${1:-60}" -timeout=5 -verbosity=0 \
-        -print_final_stats=1 -artifact_prefix="$corpus-" "$corpus"
+        -print_final_stats=1 -artifact_prefix="$corpus-" "$corpus" 2>&1 | sed "/# Uses: /d; s/^/$parser: /"
     done
     ;;
   lint)

@@ -168,7 +168,7 @@ std::string format_scaled(double value, std::string_view unit) {
 std::string format_id_list(const std::vector<int>& sorted_ids) {
   std::vector<std::string> ranges;
   for (auto first = sorted_ids.begin(); first != sorted_ids.end();) {
-    auto last = std::adjacent_find(first, sorted_ids.end(), [](int id, int next) { return next != id + 1; });
+    auto last = std::adjacent_find(first, sorted_ids.end(), [](int id, int next) { return next != id + 1L; });
     last = std::min(last, sorted_ids.end() - 1);
     ranges.push_back(first == last ? std::to_string(*first) : fmt::format("{}-{}", *first, *last));
     first = last + 1;

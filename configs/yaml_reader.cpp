@@ -1,11 +1,11 @@
 #include "configs/yaml_reader.hpp"
 
 #include <fmt/format.h>
-#include <yaml-cpp/depthguard.h>
 
 #include <set>
 
 #include "common/text.hpp"
+#include "configs/yaml_bounds.hpp"
 
 namespace rigcheck {
 namespace {
@@ -29,7 +29,8 @@ std::string syntax_problem(const YAML::Exception& error, std::string_view text) 
   if (text.find("\xc2\xa0") != std::string_view::npos && !tabs) {
     return "not valid YAML, perhaps because of a no-break space from a web page; retype the spaces";
   }
-  return tabs ? "YAML is indented with spaces, and this line has a tab" : "not valid YAML: " + printable(error.msg);
+  return tabs ? "YAML is indented with spaces, and this line has a tab"
+              : "cannot read this YAML: " + printable(error.msg);
 }
 
 }  // namespace
@@ -37,9 +38,9 @@ std::string syntax_problem(const YAML::Exception& error, std::string_view text) 
 YamlValue YamlValue::parse(const std::string& text, const std::string& file) {
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(text.find('\n') == std::string::npos ? with_line_feeds(text) : text);
-  } catch (const YAML::DeepRecursion& error) {
-    YamlValue({}, file, "", error.mark.line).refuse("nested too deeply");
+    const std::string lines = text.find('\n') == std::string::npos ? with_line_feeds(text) : text;
+    require_bounded_yaml(lines);
+    documents = YAML::LoadAll(lines);
   } catch (const YAML::Exception& error) {
     YamlValue({}, file, "", error.mark.line).refuse(syntax_problem(error, text));
   }

@@ -23,7 +23,7 @@ target_compile_options(unit_tests PRIVATE -O1)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
 # Several run at once, so one can starve another, and rigcheck rightly says so. Only that is tried again.
-add_test(NAME system COMMAND /usr/bin/python3 -m pytest -q -n 4 -p no:cacheprovider --reruns 2 --only-rerun "was starved"
+add_test(NAME system COMMAND /usr/bin/python3 -m pytest -q -n 4 -p no:cacheprovider --reruns 4 --only-rerun "was starved"
                              ${CMAKE_CURRENT_SOURCE_DIR}/system)
 set_tests_properties(system PROPERTIES ENVIRONMENT "RIGCHECK_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 
@@ -37,7 +37,7 @@ function(add_fake source name version)
   add_library(fake_${name} SHARED fakes/${source})
   target_link_libraries(fake_${name} PRIVATE rigcheck_common)
   target_include_directories(fake_${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  target_compile_options(fake_${name} PRIVATE -fopenmp-simd)
+  target_compile_options(fake_${name} PRIVATE -O2 -fopenmp-simd -fno-sanitize=all)
   set_target_properties(fake_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY fakes)
 endfunction()
 add_fake(driver.cpp cuda 1)

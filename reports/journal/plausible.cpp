@@ -28,13 +28,17 @@ bool holds_together(const Stage& stage) {
          });
 }
 
-bool holds_together(const Topology& topology) {
-  const auto are_counts = [](std::initializer_list<int> numbers) {
-    return std::ranges::all_of(numbers, [](int number) { return within(number, 0, kMostCpus); });
+bool holds_together(const Machine& machine) {
+  const auto are_counts = [](std::initializer_list<std::optional<int>> numbers) {
+    return std::ranges::all_of(numbers, [](std::optional<int> number) { return number.value_or(0) >= 0; });
   };
-  return are_counts({topology.packages, topology.cores, topology.pus}) &&
+  const Topology& topology = machine.topology;
+  return are_counts({topology.packages, topology.cores}) && topology.cores <= kMostCpus &&
          std::ranges::all_of(topology.cpus,
-                             [&](const Cpu& cpu) { return are_counts({cpu.id, cpu.core, cpu.package}); });
+                             [&](const Cpu& cpu) { return are_counts({cpu.id, cpu.core, cpu.package}); }) &&
+         std::ranges::all_of(machine.firmware.dimms, [&](const Dimm& dimm) {
+           return are_counts({dimm.configured_speed_mts, dimm.running_mts});
+         });
 }
 
 }  // namespace
@@ -44,7 +48,7 @@ bool is_plausible(const Record& record, std::size_t stages) {
   return std::visit(
       Overloaded{
           [](const RunStart& start) {
-            return is_time(start.time) && holds_together(start.machine.topology) &&
+            return is_time(start.time) && holds_together(start.machine) &&
                    std::ranges::all_of(start.plan.stages, [](const Stage& stage) { return holds_together(stage); });
           },
           [](const Trial& trial) { return is_time(trial.time) && holds_together(trial.stage); },

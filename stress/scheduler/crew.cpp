@@ -128,6 +128,13 @@ void Crew::dismiss() {
       kill(member.pid, SIGKILL);
     }
   }
+  // Children die with their parent, but among hundreds of them it may wait seconds for the CPU time to end.
+  for (int task = 0; task < std::ssize(members_); ++task) {
+    const std::optional<int> parent = stage_.tasks[task].parent;
+    if (const pid_t pid = board_.slot(task).pid; parent && members_[*parent].pid != 0 && pid != 0) {
+      kill(pid, SIGKILL);
+    }
+  }
   // The kernel may need longer to take back hundreds of gigabytes, but nothing has to wait for that.
   const Seconds deadline = monotonic_now() + 500ms;
   for (Member& member : members_) {

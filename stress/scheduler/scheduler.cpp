@@ -27,7 +27,7 @@ constexpr Seconds kTick = 100ms;
 constexpr Seconds kPause = 300ms;  // a tick this long means that the job was stopped or frozen
 constexpr Seconds kHeartbeat = 2s;
 constexpr Seconds kRedraw = 500ms;
-constexpr Seconds kHurry = 1s;  // for the last checks, after an interrupt
+constexpr Seconds kHurry = 800ms;  // for the last checks, after an interrupt
 constexpr int kEventsPerTick = 256;
 
 // What lasts for the whole run.
@@ -40,7 +40,7 @@ struct Run {
   std::optional<Monitors> monitors;
   std::optional<int> stage;  // the one that is running
   bool cut_short = false;
-  bool interrupted = false;
+  std::optional<Seconds> interrupted;  // when
 
   void stop(const std::string& reason) {
     if (!std::exchange(cut_short, true)) {
@@ -54,7 +54,7 @@ struct Run {
     while (const auto info = signals.take()) {
       interrupt = info->ssi_signo == SIGCHLD ? interrupt : static_cast<int>(info->ssi_signo);
     }
-    interrupted = interrupted || interrupt;
+    interrupted = interrupted || !interrupt ? interrupted : monotonic_now();
     return interrupt;
   }
 
@@ -123,9 +123,7 @@ class StageRun {
 
  private:
   void make_last_checks() {
-    Seconds deadline = Seconds::max();
-    while (!crew_.all_gone() && awake_ < deadline) {
-      deadline = run_.interrupted ? std::min(deadline, awake_ + kHurry) : deadline;
+    while (!crew_.all_gone() && !(run_.interrupted && monotonic_now() > *run_.interrupted + kHurry)) {
       tick(20ms);
     }
   }

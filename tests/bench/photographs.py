@@ -1,4 +1,4 @@
-"""Cuts a data set with ImageNet's mean image and file size from the photographs in Debian's mate-backgrounds."""
+"""Cuts data sets from the photographs in Debian's mate-backgrounds."""
 
 import io
 import random
@@ -17,9 +17,14 @@ def encode(image, quality):
     return file.getvalue()
 
 
+def originals():
+    return [Image.open(file).convert("RGB") for file in sorted(SOURCE.glob("*.jpg"))]
+
+
 def cut(folder, count):
+    """With ImageNet's mean image and file size."""
     chance = random.Random(1)
-    sources = [Image.open(file).convert("RGB") for file in sorted(SOURCE.glob("*.jpg"))]
+    sources = originals()
     written = 0
     for index in range(count):
         source, (width, height) = chance.choice(sources), chance.choice(FRAMES)
@@ -30,4 +35,12 @@ def cut(folder, count):
         file = folder / f"class{index % 10}" / f"{index}.jpeg"
         file.parent.mkdir(parents=True, exist_ok=True)
         written += file.write_bytes(data)
+    return folder
+
+
+def scale(folder, count, frame, kind):
+    images = [original.resize(frame, Image.LANCZOS) for original in originals()]
+    (folder / "class").mkdir(parents=True)
+    for index in range(count):
+        images[index % len(images)].save(folder / "class" / f"{index}.{kind}", quality=92)
     return folder

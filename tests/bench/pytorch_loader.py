@@ -1,4 +1,4 @@
-"""Prints the images per second of PyTorch's usual ImageNet pipeline. Arguments: folder, workers, seconds."""
+"""Prints the images per second of PyTorch's usual ImageNet pipeline. Arguments: folder, workers, batch size, seconds."""
 
 import sys
 import time
@@ -6,10 +6,8 @@ import time
 import torch
 from torchvision import datasets, transforms
 
-BATCH = 256
 
-
-def main(folder, workers, seconds):
+def main(folder, workers, batch_size, seconds):
     steps = [
         transforms.RandomResizedCrop(224),
         transforms.RandomHorizontalFlip(),
@@ -19,17 +17,17 @@ def main(folder, workers, seconds):
     images = datasets.ImageFolder(folder, transforms.Compose(steps))
     # One long epoch, so that a small folder does not charge PyTorch for restarting its workers.
     sampler = torch.utils.data.RandomSampler(images, replacement=True, num_samples=10**7)
-    loader = torch.utils.data.DataLoader(images, BATCH, sampler=sampler, num_workers=workers)
+    loader = torch.utils.data.DataLoader(images, batch_size, sampler=sampler, num_workers=workers)
     torch.set_num_threads(1)
-    staging = torch.zeros(BATCH, 3, 224, 224)  # in place of the pinned copy
+    staging = torch.zeros(batch_size, 3, 224, 224)  # in place of the pinned copy
     started = time.monotonic()
     for count, (batch, _labels) in enumerate(loader, 1):
         staging.copy_(batch)
         # Workers deliver in rounds, and stopping inside one would lose work already done.
         if count % workers == 0 and time.monotonic() - started > seconds:
-            print(count * BATCH / (time.monotonic() - started))
+            print(count * batch_size / (time.monotonic() - started))
             return
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]))
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]))

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -21,15 +23,18 @@ unsanitized = pytest.mark.skipif(
 
 
 @pytest.fixture(autouse=True)
-def no_sanitizer_speaks(tmp_path_factory, monkeypatch):
+def no_sanitizer_speaks(monkeypatch):
     """A finding in a worker would only make its run inconclusive, which many tests expect. Crashes are rigcheck's to handle."""
-    folder = tmp_path_factory.mktemp("sanitizer")
+    folder = Path(tempfile.mkdtemp())
+    folder.chmod(0o777)
     monkeypatch.setenv(
         "ASAN_OPTIONS",
         f"log_path={folder}/log:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0:detect_leaks=0",
     )
     yield
-    assert "".join(log.read_text() for log in folder.iterdir()) == ""
+    findings = "".join(log.read_text() for log in folder.iterdir())
+    shutil.rmtree(folder)
+    assert findings == ""
 
 
 def wait_until(condition, seconds=60):

@@ -52,7 +52,7 @@ def test_more_memory_asked_for_than_there_is(start):
 
 
 def test_workers_that_get_no_cpu_time(start):
-    busy = 'timeout 5 sh -c "while :; do :; done" >/dev/null 2>&1 & exec nice -n 15 "$@"'
+    busy = 'sh -c "while kill -0 $$; do :; done" >/dev/null 2>&1 & exec nice -n 15 "$@"'
     prefix = ["taskset", "-c", max(os.sched_getaffinity(0)), "sh", "-c", busy, "sh"]
     start("--only", "memory", "--memory", "2M", "--duration", "2s", prefix=prefix).ends(INCONCLUSIVE, "starved")
 
