@@ -36,6 +36,8 @@ std::vector<Section> sections_of(std::string_view text) {
     line = trim(line);
     if (const auto colon = line.find(':'); colon != std::string_view::npos) {
       sections.back().fields.try_emplace(lower(trim(line.substr(0, colon))), trim(line.substr(colon + 1)));
+    } else if (line.empty()) {
+      continue;
     } else if (const std::string_view handle = handles.group(line); !handle.empty()) {
       sections.push_back({.handle = lower(handle)});
     } else if (titles.occurs_in(line)) {

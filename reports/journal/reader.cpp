@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <deque>
 #include <fstream>
+#include <future>
 
 #include "common/errors.hpp"
 #include "common/text.hpp"
@@ -11,6 +14,11 @@
 namespace rigcheck {
 
 namespace {
+
+constexpr std::size_t kLinesInBatch = 1024;
+constexpr std::size_t kBatchesAtOnce = 6;
+
+using Batch = std::vector<std::optional<Record>>;
 
 RunStart read_first_line(std::ifstream& stream, const Path& file) {
   if (!stream) {
@@ -29,6 +37,26 @@ RunStart read_first_line(std::ifstream& stream, const Path& file) {
   return std::move(*start);
 }
 
+// Decoding is nearly all of the time that days of journal take, so several threads share it.
+std::future<Batch> start_next_batch(std::ifstream& stream) {
+  std::vector<std::string> lines;
+  bool last_is_cut = false;
+  for (std::string line; lines.size() < kLinesInBatch && std::getline(stream, line);) {
+    if (!trim(line).empty()) {
+      lines.push_back(std::move(line));
+      last_is_cut = stream.eof();
+    }
+  }
+  return std::async([lines = std::move(lines), last_is_cut] {
+    Batch batch(lines.size());
+    std::ranges::transform(lines, batch.begin(), decode_record);
+    if (last_is_cut && !batch.back()) {
+      batch.pop_back();
+    }
+    return batch;
+  });
+}
+
 }  // namespace
 
 RunStart read_start(const Path& file) {
@@ -41,15 +69,24 @@ void read_journal(const Path& file, const std::function<void(const Record&)>& ta
   const Record start = read_first_line(stream, file);
   take(start);
   std::size_t stages = std::get<RunStart>(start).plan.stages.size();
-  std::string line;
   std::uint64_t damaged = 0;
-  while (std::getline(stream, line)) {
-    const auto record = decode_record(line);
-    if (record && !std::holds_alternative<RunStart>(*record) && is_plausible(*record, stages)) {
-      stages += std::holds_alternative<Trial>(*record) ? 1 : 0;
-      take(*record);
-    } else if (!stream.eof() && !trim(line).empty()) {
-      ++damaged;
+  const auto take_batch = [&](const Batch& batch) {
+    for (const auto& record : batch) {
+      if (record && !std::holds_alternative<RunStart>(*record) && is_plausible(*record, stages)) {
+        stages += std::holds_alternative<Trial>(*record) ? 1 : 0;
+        take(*record);
+      } else {
+        ++damaged;
+      }
+    }
+  };
+  std::deque<std::future<Batch>> decoding;
+  while (stream || !decoding.empty()) {
+    if (stream && decoding.size() < kBatchesAtOnce) {
+      decoding.push_back(start_next_batch(stream));
+    } else {
+      take_batch(decoding.front().get());
+      decoding.pop_front();
     }
   }
   if (damaged > 0) {
