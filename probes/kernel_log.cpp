@@ -48,16 +48,20 @@ KernelLog::KernelLog(const SystemRoot& root, From from)
   }
 }
 
-void KernelLog::read(const TakeText& take) const {
+bool KernelLog::read(const TakeText& take) const {
+  bool whole = true;
   std::array<char, 8_KiB> record{};
   for (int records = 0; records < kMostRecordsAtOnce; ++records) {
     const ssize_t count = ::read(file_.get(), record.data(), record.size());
     if (count > 0) {
       take({record.data(), static_cast<std::size_t>(count)});
-    } else if (count == 0 || errno != EPIPE) {  // which only says that some were overwritten
-      return;
+    } else if (count < 0 && errno == EPIPE) {
+      whole = false;
+    } else {
+      break;
     }
   }
+  return whole;
 }
 
 bool read_boot_log(std::string_view boot, const TakeText& take, double since) {

@@ -17,8 +17,8 @@ class KernelLog {
   KernelLog(const SystemRoot& root, From from);
 
   [[nodiscard]] bool readable() const { return static_cast<bool>(file_); }
-  // Whole lines of what has come since the last call, without waiting.
-  void read(const TakeText& take) const;
+  // Whole lines of what has come since the last call, without waiting. False if some were overwritten before that.
+  bool read(const TakeText& take) const;  // NOLINT(*-use-nodiscard): only a monitor cares
 
  private:
   Fd file_;

@@ -16,7 +16,14 @@ bool is_on_link(const Fault& fault) {
          fault.step == "from the card";
 }
 
-std::string address_of(const Fault& fault) { return fault.gpu ? fault.gpu->pci_address : fault.device; }
+// Either end of a link may count its errors. The one to name is the device, which can be reseated, and not its port.
+std::string address_of(const Fault& fault, const Machine& machine) {
+  if (fault.gpu) {
+    return fault.gpu->pci_address;
+  }
+  const auto below = std::ranges::find(machine.pcie, fault.device, &PcieLink::port);
+  return below == machine.pcie.end() ? fault.device : below->address;
+}
 
 Suspect accuse(const Report& report, const std::string& address, bool link, const Faults& faults) {
   const std::size_t events = first_of_bursts(faults, kBurst).size();
@@ -56,7 +63,7 @@ Suspect accuse(const Report& report, const std::string& address, bool link, cons
 std::vector<Suspect> suspect_devices(const Report& report, Faults& faults) {
   std::map<std::pair<std::string, bool>, Faults> devices;
   for (const Fault* fault : take_if(faults, [](const Fault& any) { return any.gpu || !any.device.empty(); })) {
-    devices[{address_of(*fault), is_on_link(*fault)}].push_back(fault);
+    devices[{address_of(*fault, report.start.machine), is_on_link(*fault)}].push_back(fault);
   }
   std::vector<Suspect> found;
   found.reserve(devices.size());

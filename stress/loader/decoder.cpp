@@ -51,6 +51,7 @@ Context::ChildStep decoder_steps(const Dataset& dataset, const SampleList& list,
     while (!(request = receive_packet(socket))) {
       worker.wait_for(std::array{socket}, 1s);
     }
+    request->file = Fd();
     if (!request->bytes.empty()) {
       make_batch(worker, socket, view_as<const SampleId>(std::span(request->bytes)), *reader, list);
     }

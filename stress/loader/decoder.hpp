@@ -6,8 +6,8 @@
 
 namespace rigcheck {
 
-// A request is a packet of sample ids. The answer is this receipt, with a fresh shared-memory file that holds the
-// images' tensors and then an Observation for each sample.
+// A request is a packet of sample ids, perhaps with a spent batch to close. The answer is this receipt, with a fresh
+// shared-memory file that holds the images' tensors and then an Observation for each sample.
 struct Receipt {
   std::uint64_t images = 0;
   std::uint64_t samples = 0;

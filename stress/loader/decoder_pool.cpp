@@ -34,7 +34,7 @@ void DecoderPool::start(std::size_t index) {
 
 void DecoderPool::top_up(Worker& worker, std::size_t depth) {
   if (Request request = worker.requests.size() < depth ? source_() : Request{}; !request.empty()) {
-    send_packet(worker.child->socket(), std::as_bytes(std::span(request)));
+    send_packet(worker.child->socket(), std::as_bytes(std::span(request)), std::exchange(spent_, {}).get());
     worker.requests.push_back(std::move(request));
   }
 }
@@ -44,6 +44,7 @@ void DecoderPool::replace(std::size_t index) {
   if (workers_[index].child->reap() != Ending::kRestart) {
     throw Obstacle("one of its workers cannot go on");
   }
+  spent_ = Fd();  // or the successor would inherit it
   start(index);
 }
 

@@ -22,6 +22,9 @@ class DecoderPool {
   // The next finished batch, if one comes within a moment.
   std::optional<Delivery> receive();
 
+  // Freeing a batch's pages costs about as much as copying them, so a worker does it: there is only one consumer.
+  void discard(Fd file) { spent_ = std::move(file); }
+
   [[nodiscard]] bool drained() const;
   void dismiss();  // once drained
 
@@ -40,6 +43,7 @@ class DecoderPool {
   Source source_;
   std::vector<Worker> workers_;
   std::deque<std::size_t> ready_;
+  Fd spent_;  // it leaves with the next request
 };
 
 }  // namespace rigcheck

@@ -2,6 +2,7 @@
 // fresh shared memory to this consumer, which copies them to a staging buffer. It finds faults that need page faults,
 // copy-on-write, sleeping cores and a busy memory bus all at once.
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cstring>
 
@@ -101,34 +102,41 @@ class Loader final : public Workload {
   }
 
   Work consume_next() {
-    const auto delivery = pool_->receive();
+    auto delivery = pool_->receive();
     if (!delivery) {
       return {};
     }
-    const Receipt& receipt = delivery->receipt;
-    const Mapping batch = Mapping::read_only(delivery->file.get(), receipt.file_size());
+    const Work work = consume(delivery->receipt, delivery->file);
+    pool_->discard(std::move(delivery->file));
+    return work;
+  }
+
+  Work consume(const Receipt& receipt, const Fd& file) {
+    const Mapping batch = Mapping::read_only(file.get(), receipt.file_size());
     const auto tail = batch.bytes().subspan(receipt.tensor_bytes());
     if (digest(tail) != receipt.observations) {
       context_.report({.step = "shared memory", .detail = "a batch's digests changed on the way"});
       return {};
     }
     const auto observations = view_as<const Observation>(tail);
-    const bool intact = stage(batch.bytes().first(receipt.tensor_bytes()), observations);
+    const bool intact = stage(file, batch.bytes().first(receipt.tensor_bytes()), observations);
     Work work;
     for (const Observation& seen : observations) {
       work += ledger_.enter(seen);
     }
     if (intact && receipt.images > 0 && take_request_for_batch(context_.feed())) {
-      offer_batch(context_.feed(), delivery->file, receipt.images);
+      offer_batch(context_.feed(), file, receipt.images);
     }
     pace(receipt.images);
     return work;
   }
 
   // The whole batch is copied before any of it is checked, so that the check reads RAM and not a cache.
-  bool stage(std::span<const std::byte> tensors, std::span<const Observation> observations) {
+  // The kernel copies it, which spares the one consumer the mapping of every page.
+  bool stage(const Fd& file, std::span<const std::byte> tensors, std::span<const Observation> observations) {
     const auto staged = staging_.bytes().first(tensors.size());
-    std::memcpy(staged.data(), tensors.data(), tensors.size());
+    lseek(file.get(), 0, SEEK_SET);
+    checked(read_fully(file.get(), staged) == staged.size() ? 0 : -1, "read a batch from shared memory");
     context_.hand_off("staging", staged);
     bool intact = true;
     Bytes offset = 0;

@@ -16,7 +16,8 @@ namespace rigcheck {
 namespace {
 
 constexpr int kMostXidsPerPoll = 16;
-constexpr double kMostReplaysPerMinute = 1000;  // a healthy Gen5 link has up to about 30
+constexpr std::uint64_t kThermalSlowdown = 0x40;  // by the hardware; software slows a busy card as a matter of course
+constexpr double kMostReplaysPerMinute = 1000;    // a healthy Gen5 link has up to about 30
 
 struct Counter {
   const char* key;
@@ -48,10 +49,12 @@ class Watch {
     }
     auto values = reading.values;
     const double limit = values["slowdown_temperature_c"];
-    heat_.observe(socket_, limit > 0 && values["temperature_c"] >= limit
-                               ? fmt::format("GPU {} is at {:.0f} C, where it slows down to protect itself", id_.index,
-                                             values["temperature_c"])
-                               : "");
+    // NVIDIA means to stop giving that limit for Ada and later cards.
+    const bool too_hot = limit > 0 ? values["temperature_c"] >= limit
+                                   : (static_cast<std::uint64_t>(values["clock_reasons"]) & kThermalSlowdown) != 0;
+    heat_.observe(socket_, too_hot ? fmt::format("GPU {} is at {:.0f} C, where it slows down to protect itself",
+                                                 id_.index, values["temperature_c"])
+                                   : "");
     if (for_journal && !reading.values.empty()) {
       send_event(socket_, Reading{.time = unix_now(), .gpu = id_, .values = reading.values});
     }

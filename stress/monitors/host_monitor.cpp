@@ -40,7 +40,9 @@ class HostMonitor {
   }
 
   void poll(bool for_journal) {
-    log_.read([&](std::string_view text) { take_records(text); });
+    if (!log_.read([&](std::string_view text) { take_records(text); })) {
+      send_event(socket_, NotTested{"part of the kernel's log", "a flood of messages overwrote it"});
+    }
     flush_faults();
     for (const ErrorCounters::Growth& growth : counters_.news()) {
       take_growth(growth);

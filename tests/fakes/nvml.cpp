@@ -67,6 +67,9 @@ Enum nvmlDeviceGetTemperature(Device device, Enum, unsigned* value) {
 }
 
 Enum nvmlDeviceGetTemperatureThreshold(Device device, Enum, unsigned* value) {
+  if (fake::text("FAKE_FAULT") == "hot-without-limit") {
+    return kNotSupported;
+  }
   return give(device, value, fake::text("FAKE_FAULT") == "hot" ? 61 : 95);
 }
 Enum nvmlDeviceGetClockInfo(Device device, Enum clock, unsigned* value) {
@@ -77,7 +80,9 @@ Enum nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* value) { return gi
 Enum nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* value) { return give(device, value, 4); }
 Enum nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* value) { return give(device, value, 16); }
 Enum nvmlDeviceGetPcieReplayCounter(Device device, unsigned* value) { return give(device, value, device->replays); }
-Enum nvmlDeviceGetCurrentClocksThrottleReasons(Device device, Wide* value) { return give(device, value, 4); }
+Enum nvmlDeviceGetCurrentClocksThrottleReasons(Device device, Wide* value) {
+  return give(device, value, fake::text("FAKE_FAULT") == "hot-without-limit" ? 0x44 : 4);
+}
 
 Enum nvmlDeviceGetTotalEccErrors(Device device, Enum kind, Enum, Wide* value) {
   return fake::capabilities().at(number_of(device)) == 90 ? give(device, value, kind == kCorrected ? device->ecc : 0)

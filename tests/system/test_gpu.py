@@ -232,9 +232,11 @@ def test_the_choice_of_cards_is_honoured(gpu):
 
 
 def test_a_card_at_its_slowdown_temperature_stops_the_load(gpu):
-    gpu("vram", duration="1m", shape={"pulses": {"duty": "5%"}}, FAKE_FAULT="hot").ends(
-        INCONCLUSIVE, "GPU 1 is at 61 C"
-    )
+    for job in [
+        gpu("vram", duration="1m", shape={"pulses": {"duty": "5%"}}, FAKE_FAULT=fault)
+        for fault in ("hot", "hot-without-limit")
+    ]:
+        job.ends(INCONCLUSIVE, "GPU 1 is at 61 C")
 
 
 def test_selftest_plants_faults_on_the_cards():

@@ -234,6 +234,19 @@ TEST(Suspects, ACellGetsCandidatesASwapTestAndAStopgapButNoGuessedDimm) {
               testing::AllOf(HasSubstr("one of P2-DIMMA1, P2-DIMMB1"), HasSubstr("memmap=4K$0x60000000")));
 }
 
+TEST(Suspects, ErrorsThatAPortCountsAreOnTheLinkOfItsDevice) {
+  Machine machine = make_machine({});
+  machine.pcie = {{.address = "0000:00:01.0"}, {.address = "0000:01:00.0", .port = "0000:00:01.0"}};
+  Analysis analysis;
+  analysis.add(RunStart{.machine = machine});
+  for (const PcieLink& end : machine.pcie) {
+    analysis.add(Fault{.kind = FaultKind::kPcie, .device = end.address});
+  }
+  const auto suspects = analysis.report().suspects;
+  ASSERT_EQ(suspects.size(), 1);
+  EXPECT_EQ(suspects[0].device, "0000:01:00.0");
+}
+
 TEST(Suspects, EdacNamesADimm) {
   EXPECT_EQ(
       with_dimms({{.kind = FaultKind::kEcc, .component = "ram", .dimm = "CPU_SrcID#1_Chan#0"}}).suspects.at(0).dimm,

@@ -14,14 +14,20 @@ namespace {
 constexpr Seconds kHangAfter = 12s;
 constexpr unsigned kBlocksPerMultiprocessor = 8;
 
-constexpr int kContainedError = 226;  // older headers have no name for it
-constexpr std::array<int, 3> kHardwareErrors{CUDA_ERROR_ECC_UNCORRECTABLE, CUDA_ERROR_NVLINK_UNCORRECTABLE,
-                                             kContainedError};
+// Older headers have no name for it. A bad access to a peer raises it, as well as a hardware error.
+constexpr auto kContainedError = static_cast<CUresult>(226);
+constexpr std::array kHardwareErrors{CUDA_ERROR_ECC_UNCORRECTABLE, CUDA_ERROR_NVLINK_UNCORRECTABLE};
 // After these the context is dead. The last two are also what a card gives that has left the bus.
-constexpr std::array kStickyErrors{
-    CUDA_ERROR_ILLEGAL_ADDRESS,     CUDA_ERROR_LAUNCH_TIMEOUT,     CUDA_ERROR_HARDWARE_STACK_ERROR,
-    CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_INVALID_ADDRESS_SPACE,
-    CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,      CUDA_ERROR_UNKNOWN};
+constexpr std::array kStickyErrors{kContainedError,
+                                   CUDA_ERROR_ILLEGAL_ADDRESS,
+                                   CUDA_ERROR_LAUNCH_TIMEOUT,
+                                   CUDA_ERROR_HARDWARE_STACK_ERROR,
+                                   CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                                   CUDA_ERROR_MISALIGNED_ADDRESS,
+                                   CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                                   CUDA_ERROR_INVALID_PC,
+                                   CUDA_ERROR_LAUNCH_FAILED,
+                                   CUDA_ERROR_UNKNOWN};
 
 // Another process may see the cards in another order, so only the UUID names one.
 int index_of(const GpuId& id) {
@@ -201,7 +207,7 @@ void Card::check(CUresult result, std::string_view action) const {
     return;
   }
   const std::string detail = fmt::format("cannot {}: {}", action, driver().explain(result));
-  if (contains(kHardwareErrors, static_cast<int>(result))) {
+  if (contains(kHardwareErrors, result)) {
     throw FatalFault(against_this(
         {.kind = result == CUDA_ERROR_ECC_UNCORRECTABLE ? FaultKind::kEcc : FaultKind::kGpu, .detail = detail}));
   }
