@@ -44,6 +44,10 @@ bool on_different_cores(const Topology& topology, const Fault& one, const Fault&
   return first != nullptr && second != nullptr && first->core != second->core;
 }
 
+bool has_one_core(const Plan& plan) {
+  return std::ranges::all_of(plan.cpus, [&](const Cpu& cpu) { return cpu.core == plan.cpus.front().core; });
+}
+
 }  // namespace
 
 void Analysis::add(const Record& record) {
@@ -123,7 +127,7 @@ void Analysis::add_fault(const Fault& fault) {
   if (!first_crash) {
     const Fault& before = crashes_[std::exchange(last->second, crashes_.size())];
     if (fault.replay && crash_place(before) == crash_place(fault) &&
-        on_different_cores(report_.start.machine.topology, before, fault)) {
+        (on_different_cores(report_.start.machine.topology, before, fault) || has_one_core(report_.start.plan))) {
       reproduced_.insert(crash_place(fault));
       unexplained_crashes_ -= std::exchange(crashes_at_[crash_place(fault)], 0);
     }
@@ -181,9 +185,13 @@ void Analysis::add_crashes_to(Report& report) const {
   report.errors.resize(std::min(report.errors.size(), kListedErrors));
   for (const std::string& place : reproduced_) {
     report.shortfalls.push_back(
-        fmt::format("the same step crashed the same way on two physical cores ({}), which "
-                    "points to a bug in rigcheck or a library, not to the hardware",
-                    place));
+        has_one_core(report.start.plan)
+            ? fmt::format("the same step crashed the same way twice ({}); allow a second physical core, to tell a bug "
+                          "from a bad core",
+                          place)
+            : fmt::format("the same step crashed the same way on two physical cores ({}), which "
+                          "points to a bug in rigcheck or a library, not to the hardware",
+                          place));
   }
 }
 

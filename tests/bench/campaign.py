@@ -20,7 +20,7 @@ import time
 from pathlib import Path
 
 import photographs
-from conditions import CONDITIONS, marked_for_emulation
+from conditions import CONDITIONS, EMULATED, marked_for_emulation
 from harness import HERE, conftest, injector, output_of
 
 PROFILES = ["quick", "dataloader", "memory", "cores", "transients", "burn-in"]
@@ -45,13 +45,22 @@ class Campaign:
 
     def clean(self, seed):
         chance = random.Random(seed)
-        name, condition = list(CONDITIONS.items())[seed % len(CONDITIONS)]
-        # Emulated, one stage of everything takes half a minute.
-        text = output_of(self.program, "profiles", "quick" if "qemu" in name else chance.choice(PROFILES))
+        # Emulated, one stage of everything takes half a minute, so only the first few are.
+        conditions = EMULATED if seed < 6 else CONDITIONS
+        name, condition = list(conditions.items())[seed % len(conditions)]
+        text = output_of(self.program, "profiles", "quick" if conditions is EMULATED else chance.choice(PROFILES))
         isa = chance.choice(["sse4", "avx2", "best"])
         profile = self.folder / f"{seed}.yaml"
         profile.write_text(text if "isa:" in text else text.replace("    duration:", f"    isa: {isa}\n    duration:"))
-        arguments = [profile, "--duration", "1500ms", "--workers", chance.randint(1, 4), "--seed", seed]
+        arguments = [
+            profile,
+            "--duration",
+            "8s" if conditions is EMULATED else "1500ms",
+            "--workers",
+            chance.randint(1, 4),
+            "--seed",
+            seed,
+        ]
         arguments += [] if "cgroup of" in name else ["--memory", "32M"]
         arguments += ["--dataset", self.images] * (chance.random() < 0.7)
         with condition(f"rigcheck-campaign-{seed}") as prefix:
@@ -111,7 +120,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rigcheck", default=HERE.parents[1] / "build/rigcheck")
     parser.add_argument("--inject-fault", required=True, help="a ptrace fault injector")
-    parser.add_argument("--runs", type=int, nargs=3, default=[255, 200, 100], metavar=("CLEAN", "FAULTY", "KILLED"))
+    parser.add_argument("--runs", type=int, nargs=3, default=[216, 200, 100], metavar=("CLEAN", "FAULTY", "KILLED"))
     options = parser.parse_args()
     # Two at a time, so that each has a busy neighbour.
     with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(2) as pool:

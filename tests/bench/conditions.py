@@ -60,7 +60,7 @@ CONDITIONS = {
         "env", "OMP_PROC_BIND=true", "OMP_NUM_THREADS=64", "HWLOC_SYNTHETIC=core:8 pu:2"
     ),
     "stop and continue": under(),
-    "SSE4.2 under qemu-user": emulated("Nehalem"),
-    "SSE3 under qemu-user": emulated("qemu64"),
     "nice 19": under("nice", "-n", "19"),
 }
+
+EMULATED = {"SSE4.2 under qemu-user": emulated("Nehalem"), "SSE3 under qemu-user": emulated("qemu64")}

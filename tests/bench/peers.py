@@ -93,6 +93,13 @@ def loader(bench):
 
     loader_beside(bench, "loader, against Pillow only decoding", dataset, CPUS, decoding, rounds=3)
 
+    job = bench.start("--only", "loader", "--dataset", dataset, "--duration", "10s").under_load()
+    consumer = Path(f"/proc/{job.workers('loader')[0]}/schedstat")
+    before = int(consumer.read_text().split()[0])
+    time.sleep(8)
+    share = (int(consumer.read_text().split()[0]) - before) / 8e9
+    row("the loader's consumer, if it had a core to itself", f"{rate(job.ends(0), 'images') / share:.0f} images/s")
+
 
 def sizes(bench):
     """Inputs that nothing was tuned to."""

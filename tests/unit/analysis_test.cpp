@@ -59,6 +59,15 @@ TEST(Verdict, OnlyTheSameCrashOnAnotherPhysicalCoreIsSoftware) {
   EXPECT_EQ(analyse({crash(0, false), crash(1, false), RunEnd{}}).error_count, 2);
 }
 
+TEST(Verdict, WithNoOtherCoreToReplayOnTheSameCrashProvesNothing) {
+  RunStart confined = start();
+  std::erase_if(confined.plan.cpus, [](const Cpu& cpu) { return cpu.core != 0; });
+  const Report report = analyse({confined, crash(0, false), crash(2, true), RunEnd{}});
+  EXPECT_EQ(report.verdict(), Verdict::kInconclusive);
+  EXPECT_THAT(report.shortfalls.at(0), HasSubstr("allow a second physical core"));
+  EXPECT_EQ(analyse({confined, crash(0, false), RunEnd{}}).verdict(), Verdict::kFail);
+}
+
 TEST(Report, CountsEveryErrorAndListsTheFirstThousand) {
   std::vector<Record> records(1500, Fault{.workload = Kind::kMemory, .cpu = 3});
   records.emplace_back(Progress{.unlisted_errors = {{"memory", 1'000'000}}});
