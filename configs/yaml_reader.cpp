@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "common/regex.hpp"
 #include "common/text.hpp"
 #include "configs/yaml_bounds.hpp"
 
@@ -36,6 +37,10 @@ std::string syntax_problem(const YAML::Exception& error, std::string_view text) 
 }  // namespace
 
 YamlValue YamlValue::parse(const std::string& text, const std::string& file) {
+  static const Regex pasted(R"(^(\xef\xbb\xbf)?\s*(```|\$ |(\(\S+\) )?\[?[\w.-]+@[^\n$#]*[$#] ))");
+  if (pasted.occurs_in(text)) {
+    YamlValue({}, file, "", 0).refuse("it begins with a shell prompt or a Markdown fence; remove that line");
+  }
   std::vector<YAML::Node> documents;
   try {
     const std::string lines = text.find('\n') == std::string::npos ? with_line_feeds(text) : text;

@@ -81,7 +81,7 @@ class Campaign:
     def killed(self, seed):
         chance = random.Random(seed)
         job = self.start(f"killed-{seed}", ["--only", "memory,loader", "--memory", "256M", "--workers", "1"])
-        conftest.wait_until(job.records)
+        conftest.wait_until(job.under_load if seed % 2 else job.records)
         for _ in range(chance.randrange(12)):
             time.sleep(chance.uniform(0, 0.25))
             for pid in job.workers("memory")[: seed % 2]:
