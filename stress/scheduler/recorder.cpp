@@ -26,7 +26,8 @@ void Recorder::record_from_stage(Record record, std::optional<int> stage) {
 
 void Recorder::record_progress(Progress progress, bool last_of_stage) {
   constexpr std::uint64_t kAllAtFirst = 150;
-  if (++heartbeats_ > kAllAtFirst && heartbeats_ % 5 != 0 && !last_of_stage) {
+  ++heartbeats_;
+  if (heartbeats_ > kAllAtFirst && heartbeats_ % 5 != 0 && !last_of_stage) {
     progress.work.clear();
   }
   for (const auto& [workload, count] : unlisted_[progress.stage]) {

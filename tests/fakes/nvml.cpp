@@ -81,7 +81,7 @@ Enum nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* value) { retur
 Enum nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* value) { return give(device, value, 16); }
 Enum nvmlDeviceGetPcieReplayCounter(Device device, unsigned* value) { return give(device, value, device->replays); }
 Enum nvmlDeviceGetCurrentClocksThrottleReasons(Device device, Wide* value) {
-  return give(device, value, fake::text("FAKE_FAULT") == "hot-without-limit" ? 0x44 : 4);
+  return give(device, value, fake::text("FAKE_FAULT") == "hot-without-limit" && number_of(device) == 1 ? 0x44 : 4);
 }
 
 Enum nvmlDeviceGetTotalEccErrors(Device device, Enum kind, Enum, Wide* value) {

@@ -8,7 +8,7 @@ namespace rigcheck {
 std::string damaged(std::string input, Random& random) {
   constexpr auto kValues = name_list("0", "-1", "1", "2", "7", "0.5", "1e-300", "1e300", "-1e300", "1e18", "4096",
                                      "65535", "2147483647", "-2147483648", "18446744073709551615", "null", "true", "[]",
-                                     "{}", "\"\"", "\"\\u001b<script>\"", "", ",", "*a", "&a ");
+                                     "{}", "\"\"", R"("\u001b<script>")", "", ",", "*a", "&a ");
   if (input.empty()) {
     return input;
   }
