@@ -52,6 +52,7 @@ void Monitors::drain() {
 }
 
 void Monitors::finish(const std::function<bool()>& hurry) {
+  const bool cut_short = hurry();
   drain();
   finishing_ = true;
   for (const Monitor& monitor : monitors_) {
@@ -66,7 +67,7 @@ void Monitors::finish(const std::function<bool()>& hurry) {
       continue;
     }
     // NVML waits on a driver that is busy with the workers' exit, and they have checked the cards themselves.
-    if (&monitor == &monitors_.front() && !hurry()) {
+    if (&monitor == &monitors_.front() && !cut_short) {
       take_(lost(monitor.what));
     } else {
       take_(NotTested{std::string(monitor.what) + ", for part of the run", "the monitor stopped answering"});

@@ -24,7 +24,8 @@ class Monitors {
   // Passes on what has come, without waiting.
   void drain();
 
-  // Has each take a last look. Once `hurry` says so, it waits only a moment more.
+  // Has each take a last look. Once `hurry` says so, it waits only a moment more. A missing last look at
+  // the host is a shortfall, unless `hurry` said so from the start.
   void finish(const std::function<bool()>& hurry);
 
  private:

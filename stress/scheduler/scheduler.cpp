@@ -84,7 +84,12 @@ Report run_plan(const RunStart& start, Fd journal, const RunOptions& options) {
   }
   run.cut_short = true;  // nothing is left to stop
   if (run.monitors) {
-    run.monitors->finish([&] { return run.take_interrupt() || run.interrupted; });
+    // An interrupt that comes only now has made nothing inconclusive, so it must not excuse a stalled monitor.
+    run.monitors->finish([&] {
+      const bool known = run.interrupted.has_value();
+      run.take_interrupt();
+      return known;
+    });
   }
   if (!options.folder.is_in_place()) {
     recorder.record(

@@ -35,7 +35,9 @@ struct Run {
     while (const auto info = signals.take()) {
       interrupt = info->ssi_signo == SIGCHLD ? interrupt : static_cast<int>(info->ssi_signo);
     }
-    interrupted = interrupted || !interrupt ? interrupted : monotonic_now();
+    if (interrupt && !interrupted) {
+      interrupted = monotonic_now();
+    }
     return interrupt;
   }
 

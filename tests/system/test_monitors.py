@@ -198,3 +198,11 @@ def test_a_run_that_loses_its_monitor_cannot_pass(loaded, root, number):
     os.kill(*job.workers("host"), number)
     root.write({f"{EDAC}/dimm_ce_count": "42"})
     job.ends(INCONCLUSIVE, "the monitor of the host's sensors and error counters died or stopped")
+
+
+def test_an_interrupt_after_the_last_stage_does_not_excuse_a_stalled_monitor(loaded):
+    job = loaded()
+    os.kill(*job.workers("host"), signal.SIGSTOP)
+    wait_until(lambda: any(record.get("complete") for record in job.records()))
+    job.process.send_signal(signal.SIGINT)
+    job.ends(INCONCLUSIVE, "died or stopped answering")
