@@ -9,10 +9,10 @@
 #include "cli/format_option.hpp"
 #include "cli/output.hpp"
 #include "common/errors.hpp"
-#include "reports/analysis/stored_run.hpp"
 #include "reports/render/html.hpp"
 #include "reports/render/json.hpp"
 #include "reports/render/text.hpp"
+#include "reports/stored/stored_run.hpp"
 
 namespace rigcheck {
 namespace {

@@ -3,8 +3,8 @@
 #include "cli/commands.hpp"
 #include "cli/session.hpp"
 #include "configs/gpu_choice.hpp"
-#include "reports/analysis/stored_run.hpp"
 #include "reports/journal/writer.hpp"
+#include "reports/stored/stored_run.hpp"
 #include "stress/catalog.hpp"
 #include "stress/diagnose/trials.hpp"
 
@@ -20,7 +20,7 @@ RunStart design_experiment(const Request& request) {
                         .most_workers = request.overrides.loader_workers.value_or(
                             std::clamp(2 * static_cast<int>(plan.cpus.size()), 24, 256)),
                         .dataset = request.overrides.dataset.value_or("")};
-  for (const Gpu& gpu : choose_gpus(start.machine.gpu, request.selection.gpus, plan)) {
+  for (const Gpu& gpu : choose_gpus(start.machine.gpu, request.selection, plan)) {
     experiment.gpus.push_back(gpu.id.index);
   }
   plan.experiment = experiment;
@@ -37,7 +37,7 @@ int diagnose(Request& request, const std::string& resumed, bool json) {
     journal = create_journal(request.options.folder);
   } else {
     const SystemRoot root = SystemRoot::from_environment();
-    const Analysis& earlier = request.options.earlier.emplace(read_and_settle_run(resumed, root));
+    const Analysis& earlier = request.options.earlier.emplace(open_run(resumed, root));
     start = earlier.start();
     if (!start.plan.experiment || !read_identity(root).same_machine(start.machine.identity)) {
       throw InputError(fmt::format("--resume: {} is not a diagnosis of this machine", resumed));
@@ -64,8 +64,8 @@ Action define_diagnose(CLI::App& command) {
       ->description("The most loader processes to try (default: two for each CPU, and at least 24)");
   CLI::Option* resume =
       command.add_option("--resume", "Go on with a diagnosis that a reset or an interrupt cut off")->type_name("DIR");
-  for (const char* settled : {"--memory", "--workers", "--cpus", "--gpus", "--dataset", "--seed", "--out"}) {
-    resume->excludes(settled);
+  for (const char* fixed : {"--memory", "--workers", "--cpus", "--gpus", "--dataset", "--seed", "--out"}) {
+    resume->excludes(fixed);
   }
   return [request, resume](bool json) { return diagnose(*request, *resume ? resume->as<std::string>() : "", json); };
 }

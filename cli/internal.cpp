@@ -26,14 +26,14 @@ int run_internal(std::span<const std::string> arguments) {
     answer_gpu_survey(second);
   } else if (command == "host-monitor") {
     die_with(first, "rigcheck-host");
-    monitor_host(SystemRoot::from_environment(), second);
+    monitor_host(SystemRoot::from_environment(), MonitorLink(second, number(3), number(4)));
   } else if (command == "gpu-monitor") {
     die_with(first, "rigcheck-nvml");
     std::vector<GpuId> gpus;
-    for (std::size_t at = 3; at + 2 < arguments.size(); at += 3) {
+    for (std::size_t at = 5; at + 2 < arguments.size(); at += 3) {
       gpus.push_back({number(at), arguments[at + 1], arguments[at + 2]});
     }
-    monitor_gpus(gpus, second);
+    monitor_gpus(gpus, MonitorLink(second, number(3), number(4)));
   } else {
     throw InputError("--internal is for rigcheck's own processes");
   }

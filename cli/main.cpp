@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/inherited_state.hpp"
 #include "cli/output.hpp"
-#include "cli/settle.hpp"
 #include "common/errors.hpp"
 #include "common/json.hpp"
 
@@ -83,7 +83,7 @@ int run_command_line(std::vector<std::string> arguments, bool json) {
 
 int main(int argc, char** argv) {
   using namespace rigcheck;
-  settle_process();
+  reset_inherited_state();
   std::vector<std::string> arguments(argv + 1, argv + argc);
   if (const auto dashes = std::ranges::find(arguments, "--");
       dashes != arguments.end() && arguments.front() == "watch") {

@@ -2,10 +2,10 @@
 #include "cli/format_option.hpp"
 #include "cli/output.hpp"
 #include "cli/session.hpp"
-#include "reports/analysis/stored_run.hpp"
 #include "reports/render/html.hpp"
 #include "reports/render/json.hpp"
 #include "reports/render/text.hpp"
+#include "reports/stored/stored_run.hpp"
 
 namespace rigcheck {
 namespace {
@@ -37,7 +37,7 @@ Action define_report(CLI::App& command) {
       command.add_option("folder", "A run's folder, or its journal")->required()->type_name("DIR");
   const FormatOption format(command);
   return [=](bool json) {
-    const Report report = read_and_settle_run(folder->as<std::string>(), SystemRoot::from_environment()).report();
+    const Report report = open_run(folder->as<std::string>(), SystemRoot::from_environment()).report();
     tidy_up(folder->as<std::string>(), report);
     format.print(report, json, report_text, report_json, report_html);
     return static_cast<int>(report.verdict());

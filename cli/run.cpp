@@ -12,7 +12,7 @@ namespace rigcheck {
 namespace {
 
 struct RunRequest : Request {
-  std::string profile = "quick";
+  std::string profile;
   bool dry = false;
 };
 
@@ -29,8 +29,9 @@ std::vector<Kind> parse_kinds(std::string_view text) {
 }
 
 int run(RunRequest& request, bool json) {
-  const Profile profile =
-      apply_overrides(parse_profile(find_profile(request.profile), catalog()), request.overrides, catalog());
+  request.overrides.profile_named = !request.profile.empty();
+  const ProfileSource source = find_profile(request.overrides.profile_named ? request.profile : "quick");
+  const Profile profile = apply_overrides(parse_profile(source, catalog()), request.overrides, catalog());
   RunStart start = start_now(
       this_machine(profile.uses(Kind::kGpu) && request.selection.gpus != std::vector<int>{}, request.serials));
   start.plan = make_plan(profile, start.machine, request.selection, catalog(), request.seed);
@@ -50,7 +51,8 @@ Action define_run(CLI::App& command) {
       ->type_name("PROFILE");
   add_parsed(command, "--duration", "10m", "Scale the stages to this total", request->overrides.duration,
              parse_duration);
-  add_parsed(command, "--only", "memory,cpu,loader,gpu", "Run just these, together and flat out, with default settings",
+  add_parsed(command, "--only", fmt::format("{}", fmt::join(names(Kind{}), ",")),
+             "Run just these: in the stages of PROFILE, or else together, with default settings",
              request->overrides.only, parse_kinds);
   add_load_options(command, *request);
   command.add_flag("--stop-on-error", request->options.stop_on_error, "End the run at the first error");

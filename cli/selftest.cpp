@@ -49,11 +49,14 @@ Catches catches_of(const Report& report) {
     }
   }
   for (const Fault& fault : report.errors) {
-    const auto& gpu = report.start.plan.stages.at(fault.stage.value_or(0)).tasks.at(fault.worker.value_or(0)).gpu;
-    const auto test = std::ranges::find(catches, test_name(fault.workload.value_or(Kind{}), gpu, fault.test),
-                                        &Catches::value_type::first);
+    const Task* task = task_of(fault, report.start.plan);
+    if (task == nullptr) {
+      continue;
+    }
+    const auto test =
+        std::ranges::find(catches, test_name(task->kind, task->gpu, fault.finder->test), &Catches::value_type::first);
     if (test != catches.end() && !test->second) {
-      test->second = fault.step;
+      test->second = name_of(fault.step);
     }
   }
   return catches;

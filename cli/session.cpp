@@ -5,17 +5,18 @@
 #include "cli/output.hpp"
 #include "common/text.hpp"
 #include "reports/analysis/diagnosis.hpp"
-#include "reports/analysis/stored_run.hpp"
 #include "reports/render/html.hpp"
 #include "reports/render/json.hpp"
 #include "reports/render/text.hpp"
+#include "reports/stored/stored_run.hpp"
 #include "stress/gpu/survey.hpp"
 
 namespace rigcheck {
 namespace {
 
-std::optional<std::vector<int>> parse_gpus(std::string_view text) {
-  if (lower(text) == "all") {
+std::optional<std::vector<int>> parse_gpus(std::string_view text, bool& required) {
+  required = lower(text) == "all";
+  if (required) {
     return {};
   }
   return lower(text) == "none" ? std::vector<int>{} : parse_id_list(text);
@@ -35,14 +36,15 @@ void add_load_options(CLI::App& command, Request& request) {
              [](std::string_view text) { return static_cast<int>(parse_integer(text, 1, kMostWorkers)); });
   add_parsed(command, "--cpus", "0-7", "CPUs to use (default: all that are allowed)", request.selection.cpus,
              parse_id_list);
-  add_parsed(command, "--gpus", "all|none|0,1", "GPUs to use, by CUDA's numbers", request.selection.gpus, parse_gpus);
+  add_parsed(command, "--gpus", "all|none|0,1", "GPUs to use, by CUDA's numbers", request.selection.gpus,
+             [&request](std::string_view text) { return parse_gpus(text, request.selection.gpu_required); });
   add_parsed(command, "--dataset", "DIR", "Images for the loader (default: generated ones)", request.overrides.dataset,
              dataset_folder);
   add_parsed(command, "--seed", "N", "Repeat another run's data", request.seed,
              [](std::string_view text) { return parse_integer(text, 0, UINT64_MAX); });
   add_out_option(command, request.out);
   command.add_flag("--ignore-temperature", request.options.ignore_temperature,
-                   "Go on when a sensor stays at its critical temperature");
+                   "Go on when a DIMM, disk or GPU stays at its critical temperature");
   command.add_flag("--serials", request.serials, "Include the DIMMs' serial numbers, for a warranty claim");
   command.add_flag("-q,--quiet", request.quiet, "Show no progress");
 }
@@ -88,6 +90,30 @@ void write_reports(const Folder& folder, const Report& report) {
   }
 }
 
+namespace {
+
+// Writes the reports, prints one, and gives the exit status.
+int deliver(Report report, const Folder& folder, bool json) {
+  try {
+    write_reports(folder, report);
+  } catch (const Obstacle& obstacle) {
+    report.shortfalls.emplace_back(obstacle.what());
+  }
+  try {
+    if (json) {
+      print(report_json(report));
+    } else {
+      print_text(fmt::format("{}\nFull report: {}\n", report_text(report),
+                             printable((folder.name() / "report.html").string())));
+    }
+  } catch (const Obstacle& obstacle) {  // the verdict stands, because the folder has it
+    complain(fmt::format("{}; the report is in {}", obstacle.what(), folder.name().string()));
+  }
+  return static_cast<int>(report.verdict());
+}
+
+}  // namespace
+
 int conduct(const RunStart& start, Fd journal, Request request, bool json) {
   const Path& folder = request.options.folder.name();
   for (const Path& unfinished : unfinished_runs_beside(folder, SystemRoot::from_environment())) {
@@ -100,24 +126,13 @@ int conduct(const RunStart& start, Fd journal, Request request, bool json) {
       view.show(analysis, progress);
     };
   }
+  request.options.report_after_crash = [&] {
+    deliver(open_run(request.options.folder.at("."), SystemRoot::from_environment()).report(), request.options.folder,
+            json);
+  };
   Report report = run_plan(start, std::move(journal), request.options);
   view.clear();
-  try {
-    write_reports(request.options.folder, report);
-  } catch (const Obstacle& obstacle) {
-    report.shortfalls.emplace_back(obstacle.what());
-  }
-  try {
-    if (json) {
-      print(report_json(report));
-    } else {
-      print_text(
-          fmt::format("{}\nFull report: {}\n", report_text(report), printable((folder / "report.html").string())));
-    }
-  } catch (const Obstacle& obstacle) {  // the verdict stands, because the folder has it
-    complain(fmt::format("{}; the report is in {}", obstacle.what(), folder.string()));
-  }
-  return static_cast<int>(report.verdict());
+  return deliver(std::move(report), request.options.folder, json);
 }
 
 }  // namespace rigcheck

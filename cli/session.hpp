@@ -12,8 +12,8 @@
 namespace rigcheck {
 
 template <class Target, class Parser>
-CLI::Option* add_parsed(CLI::App& command, const std::string& name, const char* form, const char* help, Target& target,
-                        Parser parser) {
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& form, const char* help,
+                        Target& target, Parser parser) {
   const auto store = [&target, name, parser](const std::string& text) {
     try {
       target = parser(text);

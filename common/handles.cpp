@@ -1,6 +1,7 @@
 #include "common/handles.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/errors.hpp"
@@ -44,6 +45,14 @@ Mapping Mapping::anonymous(Bytes size, Pages pages) {
 Mapping Mapping::shared(int file, Bytes size) { return {size, PROT_READ | PROT_WRITE, MAP_SHARED, file}; }
 
 Mapping Mapping::read_only(int file, Bytes size) { return {size, PROT_READ, MAP_SHARED, file}; }
+
+void Mapping::keep_out_of_swap() const {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_MEMLOCK, &limit);
+  mlock2(whole_.get(), whole_.get_deleter().size, MLOCK_ONFAULT);
+}
 
 void Mapping::keep_from_children() const { madvise(whole_.get(), whole_.get_deleter().size, MADV_DONTFORK); }
 

@@ -56,6 +56,8 @@ class Mapping {
 
   // Children do not inherit it, so a fork neither waits for its page tables nor turns its pages copy-on-write.
   void keep_from_children() const;
+  // Locks its pages in RAM as they are touched, if this process may lock so many.
+  void keep_out_of_swap() const;
 
  private:
   struct Unmap {

@@ -56,9 +56,8 @@ inline void from_json(const Json& in, Hex& hex) { hex.value = std::stoull(in.get
 
 RIGCHECK_JSON(Work, bytes, flops, images)
 RIGCHECK_JSON(GpuId, index, uuid, pci_address)
-RIGCHECK_JSON(Fault, kind, step, detail, time, stage, worker, workload, test, cpu, writer_cpu, numa_node,
-              virtual_address, physical_address, expected, actual, reread, signal, fault_address, instruction, replay,
-              gpu, peer_gpu, device_address, file, component, dimm, device, stage_time)
+void to_json(Json& out, const Fault& fault);
+void from_json(const Json& in, Fault& fault);
 RIGCHECK_JSON(Shortfall, message, stop)
 RIGCHECK_JSON(NotTested, what, why)
 RIGCHECK_JSON(Note, message, count, example)

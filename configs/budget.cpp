@@ -26,7 +26,7 @@ Bytes loader_need(Bytes workers, Bytes batch, Bytes sample_list, bool own_images
 }
 
 // Returns what the loader needs, which is within `room` if the settings left open can make it so.
-Bytes settle_loader(Settings& settings, const Demand& demand, Bytes room) {
+Bytes fit_loader(Settings& settings, const Demand& demand, Bytes room) {
   const Bytes list = settings.sample_list_bytes.value_or(std::clamp(room / 32, 1_MiB, kUsualSampleList));
   const auto need = [&](int batch) {
     return loader_need(demand.loader_workers, batch, list, !settings.dataset.empty());
@@ -64,7 +64,7 @@ std::string explain(const Stage& stage, const Demand& demand, Bytes loader, cons
 
 }  // namespace
 
-void settle_sizes(Stage& stage, const Demand& demand, const MemoryLimits& limits) {
+void fit_sizes(Stage& stage, const Demand& demand, const MemoryLimits& limits) {
   const Bytes available = limits.available_bytes;
   const auto left_after = [&](Bytes used) { return available - std::min(available, used); };
   Bytes used = demand.processes + 32_MiB + (available / 50);  // with page tables, and air for the system
@@ -72,7 +72,7 @@ void settle_sizes(Stage& stage, const Demand& demand, const MemoryLimits& limits
     stage.tested_bytes = round_up(std::max<Bytes>(1, demand.memory_size->of(available)), kMemoryBlock);
     used += stage.tested_bytes;
   }
-  const Bytes loader = demand.loader_workers > 0 ? settle_loader(stage.settings, demand, left_after(used) / 2) : 0;
+  const Bytes loader = demand.loader_workers > 0 ? fit_loader(stage.settings, demand, left_after(used) / 2) : 0;
   used += loader;
   if (demand.tests_memory && !demand.memory_size) {
     stage.tested_bytes = std::max(16_MiB, round_down(share_of(left_after(used), kDefaultShare), kMemoryBlock));

@@ -6,7 +6,7 @@
 
 namespace rigcheck {
 
-// What a stage holds before its sizes are settled.
+// What a stage holds before its sizes are chosen.
 struct Demand {
   Bytes processes = 0;  // the footprints of all its tasks
   int loader_workers = 0;
@@ -15,8 +15,8 @@ struct Demand {
   std::optional<Size> memory_size;
 };
 
-// Settles the stage's open sizes from what is available: tested_bytes, needed_bytes and the loader's settings.
+// Chooses the stage's open sizes from what is available: tested_bytes, needed_bytes and the loader's settings.
 // Sizes that were asked for stay as they are; throws Obstacle if they do not fit.
-void settle_sizes(Stage& stage, const Demand& demand, const MemoryLimits& limits);
+void fit_sizes(Stage& stage, const Demand& demand, const MemoryLimits& limits);
 
 }  // namespace rigcheck

@@ -42,7 +42,8 @@ void note_missing_cards(const GpuSurvey& survey, Plan& plan) {
 
 }  // namespace
 
-std::vector<Gpu> choose_gpus(const GpuSurvey& survey, const std::optional<std::vector<int>>& wanted, Plan& plan) {
+std::vector<Gpu> choose_gpus(const GpuSurvey& survey, const Selection& selection, Plan& plan) {
+  const auto& wanted = selection.gpus;
   if (wanted && wanted->empty()) {
     plan.not_tested.push_back({"gpu", "left out by --gpus none"});
     return {};
@@ -57,7 +58,11 @@ std::vector<Gpu> choose_gpus(const GpuSurvey& survey, const std::optional<std::v
     return listed_gpus(survey, *wanted, plan);
   }
   if (survey.gpus.empty()) {
-    plan.not_tested.push_back({"gpu", survey.hidden ? "hidden by CUDA_VISIBLE_DEVICES" : "no NVIDIA GPU found"});
+    const char* why = survey.hidden ? "hidden by CUDA_VISIBLE_DEVICES" : "no NVIDIA GPU found";
+    plan.not_tested.push_back({"gpu", why});
+    if (selection.gpu_required) {
+      plan.shortfalls.push_back({fmt::format("--gpus all asks for GPUs, and there is none to test: {}", why)});
+    }
   } else {
     note_missing_cards(survey, plan);
   }

@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "common/errors.hpp"
+#include "common/random.hpp"
 #include "common/text.hpp"
 #include "configs/budget.hpp"
 #include "configs/gpu_choice.hpp"
+#include "configs/memory_shares.hpp"
 #include "configs/placement.hpp"
 
 namespace rigcheck {
@@ -28,7 +30,8 @@ class StagePlanner {
         catalog_(catalog),
         stage_{
             .name = profile.name, .duration = profile.duration, .shape = profile.shape, .settings = profile.settings},
-        placement_(cpus, machine.topology, stage_) {}
+        placement_(cpus, machine.topology, stage_),
+        whole_machine_(cpus.size() == machine.topology.cpus.size()) {}
 
   Stage plan(const std::vector<Gpu>& gpus, std::uint64_t seed) && {
     for (const auto& [kind, workload] : profile_.workloads) {
@@ -38,9 +41,9 @@ class StagePlanner {
       return std::move(stage_);
     }
     demand_.cpus = placement_.width();
-    settle_sizes(stage_, demand_, machine_.memory);
-    share_out_memory();
-    settle_timing();
+    fit_sizes(stage_, demand_, machine_.memory);
+    share_out_memory(stage_, machine_.topology, whole_machine_);
+    fit_timing();
     for (std::size_t index = 0; index < stage_.tasks.size(); ++index) {
       stage_.tasks[index].seed = mix(seed, index);
     }
@@ -54,7 +57,7 @@ class StagePlanner {
       throw InputError(fmt::format("stage {}: {} {} workers on this machine are over the limit of {}",
                                    quote(stage_.name), count, name_of(kind), kMostWorkers));
     }
-    if (kind == Kind::kGpu) {
+    if (info_of(kind).processes == Processes::kOneForEachGpu) {
       for (const Gpu& gpu : gpus) {
         add_worker({.kind = kind, .tests = workload.tests, .gpu = gpu.id}, gpu.nearest_cpus);
         demand_.processes += kCudaFootprint;
@@ -62,7 +65,7 @@ class StagePlanner {
       }
       return;
     }
-    if (kind == Kind::kLoader) {  // one consumer, whose children are what a profile calls workers
+    if (info_of(kind).processes == Processes::kParentWithWorkers) {
       demand_.loader_workers = count;
       add_worker({.kind = kind, .tests = workload.tests, .children = count});
       return;
@@ -81,26 +84,25 @@ class StagePlanner {
   }
 
   void add_worker(Task task, std::span<const int> nearest_cpus = {}) {
-    bool busy = false;
     for (const TestInfo& test : catalog_) {
       if (test.kind == task.kind && contains(task.tests, test.name)) {
         demand_.processes += test.footprint;
         task.children += test.children;
-        busy = busy || !test.rests;
+        task.busy = task.busy || !test.rests;
       }
     }
     demand_.processes += kProcessFootprint * (1 + task.children);
     place(task, nearest_cpus);
-    if (busy) {
-      busy_cpus_.insert(stage_.cpu_at(task, {}));
-    }
+
     const auto parent = static_cast<int>(stage_.tasks.size());
     stage_.tasks.push_back(task);
     for (int child = 0; child < task.children; ++child) {
       Task next = task;
       next.children = 0;
+      next.busy = false;
       next.parent = parent;
-      if (task.kind == Kind::kLoader) {  // other children stand in for a parent that waits, on its CPU
+      // Other children stand in for a parent that waits, on its CPU.
+      if (info_of(task.kind).processes == Processes::kParentWithWorkers) {
         place(next, {});
       }
       stage_.tasks.push_back(next);
@@ -116,42 +118,10 @@ class StagePlanner {
     }
   }
 
-  // Each node gives in proportion to what it has. If the workers' own nodes cannot hold it all, they share all nodes.
-  void share_out_memory() {
-    std::vector<Task*> workers;
-    std::map<int, double> workers_on_node;
-    for (Task& task : stage_.tasks) {
-      if (task.kind == Kind::kMemory) {
-        workers.push_back(&task);
-        ++workers_on_node[task.memory_nodes.empty() ? -1 : task.memory_nodes.front()];
-      }
-    }
-    std::map<int, double> room;
-    std::vector<int> all_nodes;
-    double local_room = 0;
-    for (const NumaNode& node : machine_.topology.nodes) {
-      all_nodes.push_back(node.id);
-      room[node.id] = static_cast<double>(node.available_bytes);
-      local_room += workers_on_node.contains(node.id) ? room[node.id] : 0;
-    }
-    const bool local = !workers_on_node.contains(-1) && static_cast<double>(stage_.tested_bytes) <= 0.95 * local_room;
-    const Bytes asked = std::exchange(stage_.tested_bytes, 0);
-    for (Task* task : workers) {
-      const int node = local ? task->memory_nodes.front() : -1;
-      const double share =
-          local ? room[node] / local_room / workers_on_node[node] : 1 / static_cast<double>(workers.size());
-      task->memory_bytes = round_up(std::max<Bytes>(1, share_of(asked, share) / task->tests.size()), kMemoryBlock);
-      stage_.tested_bytes += task->memory_bytes * task->tests.size();
-      if (!local && all_nodes.size() > 1) {
-        task->memory_nodes = all_nodes;
-      }
-    }
-  }
-
-  void settle_timing() {
+  void fit_timing() {
     Settings& settings = stage_.settings;
     stage_.shape = fit_shape(stage_.shape, stage_.duration, placement_.cores());
-    stage_.busy_cpus = static_cast<int>(busy_cpus_.size());
+
     settings.retention = std::min(settings.retention, stage_.duration / 3);
     const auto memory = profile_.workloads.find(Kind::kMemory);
     const bool retains = memory != profile_.workloads.end() && contains(memory->second.tests, "retention");
@@ -168,8 +138,30 @@ class StagePlanner {
   Stage stage_;
   Placement placement_;
   Demand demand_;
-  std::set<int> busy_cpus_;
+  bool whole_machine_;
 };
+
+std::optional<Shortfall> quota_shortfall(const Plan& plan, std::optional<double> quota) {
+  // Below this share of the planned load, the processor is far from the heat and power draw that a pass stands for.
+  constexpr double kLeastQuotaShare = 0.75;
+  double wanted = 0;
+  for (const Stage& stage : plan.stages) {
+    std::set<int> cpus;
+    for (const Task& task : stage.tasks) {
+      if (!task.gpu) {
+        cpus.insert(stage.cpu_at(task, {}));
+      }
+    }
+    wanted = std::max(wanted, static_cast<double>(cpus.size()));
+  }
+  if (!quota || *quota >= kLeastQuotaShare * wanted) {
+    return {};
+  }
+  return Shortfall{
+      fmt::format("the run is starved by a CPU quota: its cgroup allows the time of {:g} CPUs, and it loads {}; "
+                  "raise the quota, or name fewer CPUs with --cpus",
+                  *quota, wanted)};
+}
 
 }  // namespace
 
@@ -204,6 +196,18 @@ Seconds Plan::duration() const {
   return total;
 }
 
+const Task* task_of(const Fault& fault, const Plan& plan) {
+  const std::size_t stage = fault.stage.value_or(-1);
+  const std::size_t task = fault.finder ? fault.finder->worker : -1;
+  return stage < plan.stages.size() && task < plan.stages[stage].tasks.size() ? &plan.stages[stage].tasks[task]
+                                                                              : nullptr;
+}
+
+Family family_of(const Fault& fault, const Plan& plan) {
+  const Task* task = task_of(fault, plan);
+  return task == nullptr ? Family{-1, -1} : Family{*fault.stage, task->parent.value_or(fault.finder->worker)};
+}
+
 Plan make_plan(const Profile& profile, const Machine& machine, const Selection& selection, const Catalog& catalog,
                std::uint64_t seed) {
   Plan plan{.profile = profile.name, .seed = seed, .cpus = choose_cpus(machine.topology, selection.cpus)};
@@ -216,7 +220,7 @@ Plan make_plan(const Profile& profile, const Machine& machine, const Selection& 
     plan.not_tested.push_back(
         {counted(machine.topology.pus - plan.cpus.size(), "CPU"), "outside --cpus or the affinity mask"});
   }
-  const auto gpus = profile.uses(Kind::kGpu) ? choose_gpus(machine.gpu, selection.gpus, plan) : std::vector<Gpu>{};
+  const auto gpus = profile.uses(Kind::kGpu) ? choose_gpus(machine.gpu, selection, plan) : std::vector<Gpu>{};
   try {
     std::size_t processes = 0;
     for (const StageProfile& wanted : profile.stages) {
@@ -236,6 +240,9 @@ Plan make_plan(const Profile& profile, const Machine& machine, const Selection& 
   }
   if (plan.stages.empty() && plan.shortfalls.empty()) {
     plan.shortfalls.push_back({"nothing to run: only the GPU was asked for, and there is none to test"});
+  }
+  if (const auto shortfall = quota_shortfall(plan, machine.cpu_quota)) {
+    plan.shortfalls.push_back(*shortfall);
   }
   return plan;
 }

@@ -21,6 +21,7 @@ struct Task {
   std::uint64_t seed = 0;
   int route = 0;  // in Stage::routes
   int route_offset = 0;
+  bool busy = false;              // it should keep its CPU fully loaded
   std::vector<int> memory_nodes;  // empty on a machine with one node
   Bytes memory_bytes = 0;         // for each of its memory methods
   std::optional<GpuId> gpu;
@@ -38,7 +39,7 @@ struct Stage {
   std::vector<GpuId> gpus;
   Bytes tested_bytes = 0;
   Bytes needed_bytes = 0;
-  int busy_cpus = 0;   // that the stage should keep fully loaded
+
   Seconds patience{};  // the longest that a worker may go without verifying anything
 
   // For a trial of `rigcheck diagnose`: a profile, and flags beside it, that repeat its load.
@@ -46,6 +47,8 @@ struct Stage {
   std::string flags;
 
   [[nodiscard]] int cpu_at(const Task& task, Seconds time) const;
+  // A one-core stage has a heartbeat this long before each move, so that a reset on arrival is laid on the new core.
+  [[nodiscard]] Seconds notice_of_move() const { return std::min<Seconds>(200ms, shape.dwell / 2); }
 };
 
 // The bounds within which `rigcheck diagnose` makes up its stages as it goes.
@@ -69,10 +72,18 @@ struct Plan {
   [[nodiscard]] Seconds duration() const;
 };
 
+// The task of the worker that found an error. Null for a monitor's.
+const Task* task_of(const Fault& fault, const Plan& plan);
+
+// A stage and a worker in it, with that worker's children, which share its memory.
+using Family = std::pair<int, int>;
+Family family_of(const Fault& fault, const Plan& plan);
+
 // The parts of the machine to use. Left open, all that are allowed.
 struct Selection {
   std::optional<std::vector<int>> cpus;
   std::optional<std::vector<int>> gpus;
+  bool gpu_required = false;  // `--gpus all`, which a machine without one does not satisfy
 };
 
 // Throws InputError for a CPU that the machine does not offer.

@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "common/events.hpp"
-#include "common/pattern.hpp"
 #include "common/units.hpp"
+#include "configs/pattern_kind.hpp"
 #include "configs/shape.hpp"
 
 namespace rigcheck {
 
 constexpr int kMostWorkers = 4096;  // of one workload in one stage
 constexpr int kLargestBatch = 4096;
+constexpr Seconds kShortestStage = 100ms;  // one turn of the scheduler
 
 constexpr auto names(Pattern /*tag*/) {
   return name_list("random", "address", "walking-ones", "walking-zeros", "checkerboard", "toggle", "moving-inversions");
@@ -90,11 +91,13 @@ WorkloadProfile default_workload(Kind kind, const Catalog& catalog);
 struct Overrides {
   std::optional<Seconds> duration;
   std::vector<Kind> only;
+  bool profile_named = false;  // then `only` keeps its stages
   std::optional<Size> memory_size;
   std::optional<int> loader_workers;
   std::optional<std::string> dataset;
 };
 
+// Throws InputError if that leaves no stage, or one that is too short.
 Profile apply_overrides(Profile profile, const Overrides& overrides, const Catalog& catalog);
 
 // Values that a profile and the command line share. They throw InputError.

@@ -76,6 +76,15 @@ void read_pace(Value value, Settings& settings) {
   }
 }
 
+Seconds parse_stage_duration(std::string_view text) {
+  const Seconds duration = parse_duration(text);
+  if (duration < kShortestStage) {
+    throw InputError(
+        fmt::format("expected at least {} for a stage, got {}", format_duration(kShortestStage), quote(text)));
+  }
+  return duration;
+}
+
 double parse_share_or_zero(std::string_view text) {
   return trim(text) == "0%" || trim(text) == "0" ? 0 : parse_percentage(text);
 }
@@ -135,7 +144,7 @@ class Parser {
       workloads.emplace_back(name_of(kind), [&, kind](Value entry) { entry.read(workload_fields(kind, stage)); });
     }
     value.read({{"name", into(stage.name, as_is)},
-                {"duration", into(stage.duration, parse_duration)},
+                {"duration", into(stage.duration, parse_stage_duration)},
                 {"shape", [&](Value entry) { stage.shape = read_shape(entry); }},
                 {"isa", [&](Value entry) { stage.settings.isa = read_name<Isa>(entry); }},
                 {"workloads", [&](Value entry) { entry.read(workloads); }}});
@@ -143,7 +152,7 @@ class Parser {
       value.refuse("expected a duration for this stage, such as 'duration: 5m'");
     }
     if (stage.workloads.empty()) {
-      value.refuse("expected workloads for this stage: one or more of memory, cpu, loader, gpu");
+      value.refuse(fmt::format("expected workloads for this stage: one or more of {}", fmt::join(names(Kind{}), ", ")));
     }
     return stage;
   }
@@ -151,21 +160,26 @@ class Parser {
   // Adds the workload to the stage, and gives the keys that adjust it.
   YamlValue::Fields workload_fields(Kind kind, StageProfile& stage) const {
     WorkloadProfile& workload = stage.workloads[kind] = default_workload(kind, catalog_);
+    YamlValue::Fields fields = own_fields(kind, stage);
+    if (info_of(kind).processes != Processes::kOneForEachGpu) {
+      fields.emplace_back("workers", into(workload.workers, parse_workers));
+    }
+    if (const char* key = info_of(kind).tests_key) {
+      fields.emplace_back(key,
+                          [&workload, kind, this](Value entry) { workload.tests = read_tests(entry, kind, catalog_); });
+    }
+    return fields;
+  }
+
+  YamlValue::Fields own_fields(Kind kind, StageProfile& stage) const {
     Settings& settings = stage.settings;
-    const auto tests = [&workload, kind, this](Value entry) { workload.tests = read_tests(entry, kind, catalog_); };
-    const auto workers = into(workload.workers, parse_workers);
     switch (kind) {
       case Kind::kMemory:
         return {{"size", into(stage.memory_size, parse_memory_size)},
-                {"workers", workers},
-                {"methods", tests},
                 {"patterns", [&settings](Value entry) { settings.patterns = read_patterns(entry); }},
                 {"retention", into(settings.retention, parse_duration)}};
-      case Kind::kCpu:
-        return {{"kernels", tests}, {"workers", workers}};
       case Kind::kLoader:
-        return {{"workers", workers},
-                {"batch_size",
+        return {{"batch_size",
                  into(settings.batch_size,
                       [](std::string_view text) { return static_cast<int>(parse_integer(text, 1, kLargestBatch)); })},
                 {"pace", [&settings](Value entry) { read_pace(entry, settings); }},
@@ -174,9 +188,10 @@ class Parser {
                 {"dataset",
                  into(settings.dataset, [this](const std::string& path) { return dataset_folder(folder_ / path); })}};
       case Kind::kGpu:
-        return {{"tests", tests}, {"vram", into(settings.vram, parse_memory_size)}};
+        return {{"vram", into(settings.vram, parse_memory_size)}};
+      default:
+        return {};
     }
-    return {};
   }
 
   Path folder_;

@@ -81,7 +81,8 @@ Shape fit_shape(Shape shape, Seconds duration, std::size_t cores) {
   shape.burst *= squeeze;
   shape.dwell =
       std::min(shape.dwell, duration / (shape.kind == ShapeKind::kOneCore ? static_cast<double>(cores) : 4.0));
-  shape.dwell = std::max<Seconds>(shape.dwell, 1us);
+  // Workers move between steps, so they would skip cores that get less time than a step takes.
+  shape.dwell = std::max<Seconds>(shape.dwell, shape.kind == ShapeKind::kOneCore ? 50ms : 1us);
   return shape;
 }
 

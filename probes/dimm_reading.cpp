@@ -28,8 +28,14 @@ void place(Dimm& dimm) {
 std::optional<int> generation(const Dimm& dimm) {
   static const Regex by_type(R"(^(?:LP)?DDR(\d))");
   static const Regex by_part(R"(^(?:CM\w+GX|F|KF|UD|AX)([345])\D*\d)");  // an old dmidecode has no name for a new type
-  const auto stated = to_number<int>(by_type.group(dimm.type.value_or("")));
-  return stated ? stated : to_number<int>(by_part.group(dimm.part_number.value_or("")));
+  static const Regex only_ddr5(R"(^(C[PT](\dK)?\d+G\d\dC\d\d|HMCG|MTC\d|M\d{3}R|K(SM|VR)(48|52|56|64)))");
+  if (const auto stated = to_number<int>(by_type.group(dimm.type.value_or("")))) {
+    return stated;
+  }
+  const std::string part = dimm.part_number.value_or("");
+  const auto coded = only_ddr5.occurs_in(part) ? 5 : to_number<int>(by_part.group(part));
+  // Up to systemd 255, udev has no name for DDR5 either. No older type has a JEDEC speed this high.
+  return !coded && !dimm.type && dimm.speed_mts >= 4800 && dimm.speed_mts < 100'000 ? 5 : coded;
 }
 
 // Some boards give the clock in MHz, which is half the transfer rate.

@@ -41,6 +41,11 @@ void ErrorCounters::add(Kind kind, const std::string& place, const Path& file) {
 
 bool ErrorCounters::has(Kind kind) const { return std::ranges::count(counters_, kind, &Counter::kind) > 0; }
 
+bool ErrorCounters::kernel_owns_aer() const {
+  return std::ranges::any_of(root_.list("/sys/bus/pci_express/drivers/aer"),
+                             [](const std::string& port) { return port.find(":pcie") != std::string::npos; });
+}
+
 // A file is one number, or a line "NAME COUNT" for each cause with the total last.
 std::vector<ErrorCounters::Growth> ErrorCounters::news() {
   std::vector<Growth> found;

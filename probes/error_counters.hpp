@@ -21,6 +21,8 @@ class ErrorCounters {
   explicit ErrorCounters(SystemRoot root);
 
   [[nodiscard]] bool has(Kind kind) const;
+  // The AER files exist, and stay at 0, also where the firmware handles PCIe errors in the kernel's place.
+  [[nodiscard]] bool kernel_owns_aer() const;
   // Since the last call, or since the start.
   std::vector<Growth> news();
 

@@ -68,20 +68,20 @@ bool read_boot_log(std::string_view boot, const TakeText& take, double since) {
   return ask_journal(boot, fmt::format("--dmesg --since=@{:.0f}", std::max(since, 1.0)), take);
 }
 
-std::optional<double> last_sign_of_life(std::string_view boot) {
-  std::string line;
-  ask_journal(boot, "--lines=1", [&](std::string_view text) { line += text; });
-  return to_number<std::uint64_t>(split(line, '.').front());
+std::string last_journal_lines(std::string_view boot) {
+  std::string lines;
+  ask_journal(boot, "--lines=50", [&](std::string_view text) { lines += text; });
+  return lines;
 }
 
-void read_pstore(const SystemRoot& root, double since, const TakeText& take) {
+void read_pstore(const SystemRoot& root, double since, double until, const TakeText& take) {
   for (const char* folder : {"/sys/fs/pstore", "/var/lib/systemd/pstore"}) {
     std::error_code unreadable;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(
              root.at(folder), std::filesystem::directory_options::skip_permission_denied, unreadable)) {
       struct stat status{};
       if (stat(entry.path().c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-          static_cast<double>(status.st_mtime + 1) >= since) {
+          static_cast<double>(status.st_mtime + 1) >= since && static_cast<double>(status.st_mtime) <= until) {
         take(read_file(entry.path()).value_or("") + '\n');
       }
     }

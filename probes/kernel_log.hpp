@@ -28,10 +28,10 @@ class KernelLog {
 // False if the journal has none, or may not be read.
 bool read_boot_log(std::string_view boot, const TakeText& take, double since = 0);
 
-// The Unix time of the last thing that anything logged in that boot.
-std::optional<double> last_sign_of_life(std::string_view boot);
+// The last things that anything logged in that boot, in the same form.
+std::string last_journal_lines(std::string_view boot);
 
-// What the kernel saved as it crashed, at any time after `since`.
-void read_pstore(const SystemRoot& root, double since, const TakeText& take);
+// What the kernel saved as it crashed, in files that were written between two times.
+void read_pstore(const SystemRoot& root, double since, double until, const TakeText& take);
 
 }  // namespace rigcheck

@@ -113,6 +113,30 @@ MemoryLimits read_memory_limits(const SystemRoot& root) {
   return limits;
 }
 
+std::optional<double> read_cpu_quota(const SystemRoot& root) {
+  std::optional<double> tightest;
+  // "QUOTA PERIOD", where the quota is "max" or -1 if there is none.
+  const auto apply = [&](const std::string& text) {
+    const auto fields = words(text);
+    const auto quota = fields.size() == 2 ? to_number<std::uint64_t>(fields[0]) : std::nullopt;
+    if (const auto period = quota ? to_number<std::uint64_t>(fields[1]) : std::nullopt; period > 0U) {
+      const double cpus = static_cast<double>(*quota) / static_cast<double>(*period);
+      tightest = std::min(cpus, tightest.value_or(cpus));
+    }
+  };
+  for (const Path& folder : cgroup_folders(root, kCgroupVersions[0])) {
+    apply(root.text(folder / "cpu.max"));
+  }
+  for (const Path& folder : cgroup_folders(root, {"cgroup", "cpu"})) {
+    apply(root.text(folder / "cpu.cfs_quota_us") + ' ' + root.text(folder / "cpu.cfs_period_us"));
+  }
+  return tightest;
+}
+
+Bytes swapped_bytes(const SystemRoot& root) {
+  return number_after(root.text("/proc/self/status"), "VmSwap:").value_or(0) * 1_KiB;
+}
+
 std::optional<Bytes> node_available(const SystemRoot& root, int node) {
   const std::string table = root.text(fmt::format("/sys/devices/system/node/node{}/meminfo", node));
   Bytes sum = 0;

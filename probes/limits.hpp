@@ -22,6 +22,12 @@ struct LoaderLimits {
 };
 LoaderLimits read_loader_limits(const SystemRoot& root);
 
+// How many CPUs' time the enclosing cgroups allow, if they limit it.
+std::optional<double> read_cpu_quota(const SystemRoot& root);
+
+// How much of this process lies in swap.
+Bytes swapped_bytes(const SystemRoot& root);
+
 // What one NUMA node can give without swapping.
 std::optional<Bytes> node_available(const SystemRoot& root, int node);
 

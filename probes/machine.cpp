@@ -51,6 +51,7 @@ Machine probe_machine(const SystemRoot& root, Topology topology, GpuSurvey surve
                   .topology = std::move(topology),
                   .memory = memory,
                   .limits = read_loader_limits(root),
+                  .cpu_quota = read_cpu_quota(root),
                   .firmware = read_firmware(root),
                   .pcie = read_pcie(root),
                   .gpu = std::move(survey)};

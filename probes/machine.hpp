@@ -31,6 +31,7 @@ struct Machine {
   Topology topology;
   MemoryLimits memory;
   LoaderLimits limits;
+  std::optional<double> cpu_quota;  // in CPUs
   Firmware firmware;
   std::vector<PcieLink> pcie;
   GpuSurvey gpu;

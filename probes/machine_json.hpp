@@ -19,7 +19,7 @@ RIGCHECK_JSON(PcieLink, address, id, is_gpu, max_speed_gts, max_width, speed_gts
 RIGCHECK_JSON(Gpu, id, name, memory_bytes, nearest_cpus)
 RIGCHECK_JSON(GpuSurvey, gpus, problem, has_driver, hidden, cards_on_bus, restricted)
 RIGCHECK_JSON(Identity, host, boot_id, marks)
-RIGCHECK_JSON(Machine, identity, kernel, microcode, nvidia_driver, topology, memory, limits, firmware, pcie, gpu,
-              root_would_add)
+RIGCHECK_JSON(Machine, identity, kernel, microcode, nvidia_driver, topology, memory, limits, cpu_quota, firmware, pcie,
+              gpu, root_would_add)
 
 }  // namespace rigcheck

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/library.hpp"
+#include "probes/library.hpp"
 #include "probes/nvml_api.hpp"
 
 namespace rigcheck {

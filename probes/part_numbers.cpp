@@ -38,7 +38,8 @@ const std::vector<Scheme>& schemes() {
       {R"(^K(?:VR|SM)(\d\d)[A-Z])", kHundreds, kJedec},
       {R"(^BL[A-Z]?(?:\dK)?\d+G(\d\d)C\d\d)", kHundreds, kKit},  // Crucial Ballistix
       {R"(^BL[STE](?:\d[KC]P?)?\d+G[34][DSN](\d\d))", kHundreds, kKit},
-      {R"(^CP(?:\dK)?\d+G(\d\d)C\d\d)", kHundreds, kKit},  // Crucial
+      {R"(^CP(?:\dK)?\d+G(48C40|52C42|56C46|64C52))", kGrade, kJedec},  // Crucial; these are JEDEC's latencies
+      {R"(^CP(?:\dK)?\d+G(\d\d)C\d\d)", kHundreds, kKit},
       {R"(^CT(?:\dK)?\d+G(\d\d)C\d\d)", kHundreds, kJedec},
       {R"(^C[PT](?:\dK)?\d+G4[A-Z]{3}[A-Z0-9](\d\d))", kHundreds, kJedec},
       {R"(^CT\d+(?:64|72)B[A-Z](1[0368])\d)", kHundreds, kJedec},
@@ -59,18 +60,21 @@ const std::vector<Scheme>& schemes() {
       {R"(^KD[45][A-Z0-9]+-(\d\d)[A-Z]\d{3})", kHundreds, kKit},  // Klevv
       {R"(^M\d{3}A[A-Z0-9]+-(CPB))", kGrade, kJedec},             // Samsung
       {R"(^M\d{3}[ABR][A-Z0-9]+-[BCY]([A-Z][A-Z0-9]))", kGrade, kJedec},
-      {R"(^HM[AT][A-Z0-9]+ ?-([A-Z][A-Z0-9]))", kGrade, kJedec},           // SK hynix
+      {R"(^HM[AT][A-Z0-9]+ ?-([A-Z][A-Z0-9]))", kGrade, kJedec},  // SK hynix
+      {R"(^HMCG[A-Z0-9]{3}([EGH]B))", kGrade, kJedec},
       {R"(^(?:MTA?)?\d+[AJK][ST][FS][A-Z0-9]+-(\dG\d))", kGrade, kJedec},  // Micron
+      {R"(^MTC\d+[A-Z][A-Z0-9]+C(\d\d)B)", kHundreds, kJedec},
   };
   return all;
 }
 
 int decode(Code code, std::string_view group) {
   static const std::map<std::string, int> grades{
-      {"cpb", 2133}, {"pb", 1600},  {"h9", 1333},  {"k0", 1600},  {"ma", 1866},  {"rc", 2400},
-      {"td", 2666},  {"vf", 2933},  {"we", 3200},  {"qk", 4800},  {"rd", 1866},  {"tf", 2133},
-      {"uh", 2400},  {"vk", 2666},  {"xn", 3200},  {"1g4", 1333}, {"1g6", 1600}, {"1g9", 1866},
-      {"2g1", 2133}, {"2g3", 2400}, {"2g6", 2666}, {"2g9", 2933}, {"3g2", 3200}};
+      {"cpb", 2133},   {"pb", 1600},    {"h9", 1333},    {"k0", 1600},   {"ma", 1866},  {"rc", 2400},  {"td", 2666},
+      {"vf", 2933},    {"we", 3200},    {"qk", 4800},    {"rd", 1866},   {"tf", 2133},  {"uh", 2400},  {"vk", 2666},
+      {"xn", 3200},    {"1g4", 1333},   {"1g6", 1600},   {"1g9", 1866},  {"2g1", 2133}, {"2g3", 2400}, {"2g6", 2666},
+      {"2g9", 2933},   {"3g2", 3200},   {"wm", 5600},    {"cp", 6400},   {"eb", 4800},  {"gb", 5600},  {"hb", 6400},
+      {"48c40", 4800}, {"52c42", 5200}, {"56c46", 5600}, {"64c52", 6400}};
   static const std::map<int, int> thirds{{10, 1066}, {13, 1333}, {18, 1866}, {21, 2133}, {26, 2666}, {29, 2933},
                                          {33, 3333}, {34, 3466}, {37, 3733}, {41, 4133}, {42, 4266}};
   const int number = to_number<int>(group).value_or(0);

@@ -25,15 +25,27 @@ std::optional<ProcessState> process_state(pid_t pid) {
                       .cpu = static_cast<int>(field(39))};
 }
 
-std::optional<std::uint64_t> physical_address(std::uintptr_t address) {
-  const Fd pagemap(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
-  std::uint64_t entry = 0;
-  if (pread(pagemap.get(), &entry, sizeof entry, static_cast<off_t>(address / kPageSize * sizeof entry)) < 0) {
+PageMap::PageMap() : file_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)) {}
+
+PageMap::Page PageMap::at(std::uintptr_t address) {
+  const std::uintptr_t page = address / kPageSize;
+  if (page - first_ >= count_) {
+    first_ = page;
+    const ssize_t size = pread(file_.get(), entries_.data(), sizeof entries_, static_cast<off_t>(page * sizeof page));
+    count_ = std::max<ssize_t>(size, 0) / sizeof page;
+  }
+  if (count_ == 0) {
     return {};
   }
-  const bool present = (entry >> 63U) != 0;
-  const std::uint64_t frame = entry & ((1ULL << 55U) - 1);
-  return present && frame != 0 ? std::optional((frame * kPageSize) + (address % kPageSize)) : std::nullopt;
+  const std::uint64_t entry = entries_[page - first_];
+  return {
+      .present = (entry >> 63U) != 0, .exclusive = ((entry >> 56U) & 1U) != 0, .frame = entry & ((1ULL << 55U) - 1)};
+}
+
+std::optional<std::uint64_t> physical_address(std::uintptr_t address) {
+  const PageMap::Page page = PageMap().at(address);
+  return page.present && page.frame != 0 ? std::optional((page.frame * kPageSize) + (address % kPageSize))
+                                         : std::nullopt;
 }
 
 std::string instruction_place(std::string_view maps, std::uintptr_t address) {

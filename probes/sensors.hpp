@@ -14,8 +14,8 @@ namespace rigcheck {
 class Sensors {
  public:
   struct Sample {
-    std::map<std::string, double> values;  // the hottest of each kind, and the mean clock
-    std::string critical;                  // a sensor at its critical temperature, in words
+    std::map<std::string, double> values;  // the hottest of each kind, the mean clock, and throttling so far
+    std::string critical;                  // a DIMM or disk at its critical temperature, in words
   };
 
   explicit Sensors(SystemRoot root);
@@ -28,6 +28,7 @@ class Sensors {
     std::string label;
     Path input;
     std::optional<double> critical;
+    bool throttles = false;  // at that temperature, by design
   };
   struct Counter {
     Path file;
@@ -38,11 +39,18 @@ class Sensors {
   void add_chip(const Path& chip);
   void add_counter(std::vector<Counter>& counters, const Path& file, std::uint64_t range = 0) const;
   double growth(std::vector<Counter>& counters) const;
+  bool read_temperatures(Sample& sample) const;
+  void read_clocks(Sample& sample);
+  void read_throttling(Sample& sample);
 
   SystemRoot root_;
   std::vector<Thermometer> thermometers_;
-  std::vector<Path> clocks_;
+  std::vector<Counter> clocks_;  // in kHz, as last read
+  std::size_t next_clock_ = 0;
   std::vector<Counter> throttles_;
+  std::vector<Counter> throttle_times_;  // in ms, as at the start
+  double throttle_events_ = 0;
+  Seconds at_limit_{};
   std::vector<Counter> energies_;
   double power_limit_ = 0;
   Seconds last_read_ = monotonic_now();

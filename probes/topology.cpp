@@ -89,6 +89,16 @@ const Cpu* Topology::cpu(int id) const {
   return found != cpus.end() && found->id == id ? &*found : nullptr;
 }
 
+std::optional<int> cpu_on_another_core(std::span<const Cpu> cpus, int cpu, std::size_t skip) {
+  const auto here = std::ranges::find(cpus, cpu, &Cpu::id);
+  for (std::size_t step = 1; step <= cpus.size() && here != cpus.end(); ++step) {
+    if (const Cpu& other = cpus[(here - cpus.begin() + skip + step) % cpus.size()]; other.core != here->core) {
+      return other.id;
+    }
+  }
+  return {};
+}
+
 Hwloc::Hwloc() {
   hwloc_topology_t machine = nullptr;
   checked(hwloc_topology_init(&machine), "start hwloc");
@@ -167,8 +177,10 @@ bool Hwloc::pin_thread(int cpu) const {
 }
 
 bool Hwloc::bind_memory(std::span<const int> nodes) const {
-  // Without STRICT, hwloc only states a preference and the kernel may place pages elsewhere.
-  return hwloc_set_membind(handle_.get(), bitmap_of(nodes).get(), HWLOC_MEMBIND_BIND,
+  // Without STRICT, hwloc only states a preference and the kernel may place pages elsewhere. Bound to several nodes,
+  // pages would all go to the nearest one.
+  return hwloc_set_membind(handle_.get(), bitmap_of(nodes).get(),
+                           nodes.size() > 1 ? HWLOC_MEMBIND_INTERLEAVE : HWLOC_MEMBIND_BIND,
                            HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET | HWLOC_MEMBIND_STRICT) == 0;
 }
 

@@ -42,6 +42,9 @@ struct Topology {
   [[nodiscard]] const Cpu* cpu(int id) const;
 };
 
+// The first CPU on another physical core than `cpu`, looking from `skip` places after it.
+std::optional<int> cpu_on_another_core(std::span<const Cpu> cpus, int cpu, std::size_t skip = 0);
+
 // The machine as hwloc sees it: the source of Topology, and the means to bind this process.
 class Hwloc {
  public:

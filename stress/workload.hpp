@@ -8,7 +8,9 @@
 
 #include "common/events.hpp"
 #include "common/folder.hpp"
+#include "common/random.hpp"
 #include "configs/plan.hpp"
+#include "stress/process/vitals.hpp"
 
 namespace rigcheck {
 
@@ -26,6 +28,8 @@ class Workload {
   // A last check of whatever it still holds.
   virtual Work finish() { return {}; }
 
+  // Whether its steps have been through all its data. A stage goes on past its time until every test's have.
+  [[nodiscard]] virtual bool checked_all_data() const { return true; }
   // The stage time before which it has nothing to do.
   [[nodiscard]] virtual Seconds ready_at() const { return {}; }
 };
@@ -36,10 +40,10 @@ struct FatalFault : std::exception {
   Fault fault;
 };
 
-// How a process ended. Whatever that says about the machine has been reported already.
-enum class Ending : std::uint8_t { kFinished, kRestart, kGaveUp };
+// Thrown for Ending::kRestartParent: a child crashed twice alike, and this process's own memory may be the cause.
+struct RestartWorker : std::exception {};
 
-// A forked process that is pinned, gated, watched and mourned like any worker. It dies with this object.
+// A forked process that is pinned, gated and watched like any worker. It dies with this object.
 class Child {
  public:
   Child() = default;
@@ -49,15 +53,37 @@ class Child {
 
   [[nodiscard]] virtual int socket() const = 0;
 
-  // Call it once the socket has closed.
+  // Call it once the socket has closed. Whatever its end says about the machine has been reported already.
   virtual Ending reap() = 0;
 };
 
-class Context {
+class Context;
+
+// For a test that needs processes of its own. The Plan has a task for each.
+class Spawner {
  public:
   // One step of a child. It returns false when the child is done.
   using ChildStep = std::function<bool(Context& child, int socket)>;
 
+  virtual std::unique_ptr<Child> spawn(int child, const ChildStep& step) = 0;
+  // The positions of the descriptors that can be read. It gives up after at most a quarter of a second.
+  virtual std::vector<std::size_t> wait_for(std::span<const int> files, Seconds timeout) = 0;
+
+ protected:
+  ~Spawner() = default;
+};
+
+// What a stage's workers have in common.
+struct SharedInStage {
+  static constexpr Bytes kCommonsPerTask = 64;
+
+  std::span<std::byte> commons;  // zeroed memory
+  Folder scratch;                // it lasts for the run
+  int feed = -1;                 // this worker's end of the socket between the host's workers and the GPUs'
+};
+
+class Context {
+ public:
   Context() = default;
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -66,42 +92,29 @@ class Context {
   [[nodiscard]] virtual const Stage& stage() const = 0;
   [[nodiscard]] virtual const Task& task() const = 0;
   [[nodiscard]] virtual int task_index() const = 0;
-  [[nodiscard]] virtual Folder scratch() const = 0;  // it lasts for the run
   [[nodiscard]] const Settings& settings() const { return stage().settings; }
 
   [[nodiscard]] virtual Seconds now() const = 0;                // into the stage
   [[nodiscard]] virtual std::uint64_t step_number() const = 0;  // the same again when a crashed step is replayed
-  [[nodiscard]] virtual bool replaying() const = 0;
-  [[nodiscard]] virtual bool finishing() const = 0;
+  [[nodiscard]] virtual bool should_wrap_up() const = 0;        // the stage is over, so a long step may end early
   [[nodiscard]] virtual int cpu() const = 0;
 
   // A sign of life. Call it inside anything that can take a second.
   virtual void beat() = 0;
-
   // Adds the time, worker, test and CPU, and for a virtual address its physical address and NUMA node.
   virtual void report(Fault fault) = 0;
-  virtual void note(const Note& note) = 0;
-  virtual void skip(const NotTested& item) = 0;
-
+  // For all but faults.
+  virtual void send(const Event& event) const = 0;
   // Shows data as it passes from one step to the next. Tests plant their faults here.
-  virtual void hand_off(std::string_view step, std::span<std::byte> data) = 0;
+  virtual void hand_off(Step step, std::span<std::byte> data) = 0;
 
   // Moves to another physical core for the rest of the step. False if there is none.
   virtual bool visit_another_core() = 0;
   // Goes where the plan has this worker now, as happens between steps.
   virtual void follow_route() = 0;
 
-  virtual std::unique_ptr<Child> spawn(int child, const ChildStep& step) = 0;
-
-  // The positions of the descriptors that can be read. It gives up after at most a quarter of a second.
-  virtual std::vector<std::size_t> wait_for(std::span<const int> files, Seconds timeout) = 0;
-
-  // Zeroed memory that the stage's workers share, kCommonsPerTask for each task.
-  [[nodiscard]] virtual std::span<std::byte> commons() const = 0;
-  static constexpr Bytes kCommonsPerTask = 64;
-
-  // This worker's end of the socket between the loader and the GPU workers.
-  [[nodiscard]] virtual int feed() const = 0;
+  virtual Spawner& spawner() = 0;
+  [[nodiscard]] virtual const SharedInStage& shared() const = 0;
 };
 
 using WorkloadFactory = std::unique_ptr<Workload> (*)(Context&);

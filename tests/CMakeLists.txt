@@ -22,9 +22,7 @@ target_link_libraries(unit_tests PRIVATE test_rig test_parsers GTest::gtest GTes
 target_compile_options(unit_tests PRIVATE -O1)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
-# Several run at once, so one can starve another, and rigcheck rightly says so. Only that is tried again.
-add_test(NAME system COMMAND /usr/bin/python3 -m pytest -q -n 4 -p no:cacheprovider --reruns 4 --only-rerun "was starved"
-                             ${CMAKE_CURRENT_SOURCE_DIR}/system)
+add_test(NAME system COMMAND /usr/bin/python3 -m pytest -q -n 4 -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/system)
 set_tests_properties(system PROPERTIES ENVIRONMENT "RIGCHECK_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 
 if(NOT RIGCHECK_CUDA)

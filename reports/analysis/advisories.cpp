@@ -18,7 +18,10 @@ namespace {
 using Found = std::optional<Advisory>;
 using Dimms = std::span<const Dimm>;
 
-bool clearly_below(std::optional<int> one, std::optional<int> other) { return one && other && *one < *other * 0.98; }
+bool clearly_below(std::optional<int> one, std::optional<int> other) {
+  constexpr double kRounding = 0.98;  // firmware rounds speeds, and a base clock drifts
+  return one && other && *one < *other * kRounding;
+}
 
 bool four_ddr5(const Machine& machine) {
   const Dimms dimms = machine.firmware.dimms;
@@ -38,7 +41,7 @@ Found below_rated_speed(const Machine& machine) {
     advisory.message +=
         "; that is normal with four DDR5 modules, which load the memory controller twice as much as two";
     advisory.next_step = "leave it, or use two larger modules for the rated speed";
-  } else if (std::ranges::any_of(dimms, &Dimm::rated_by_profile)) {
+  } else if (profile_is_off(machine)) {
     advisory.message += "; XMP or EXPO is probably off, which is the default";
     advisory.next_step =
         "if there are errors, try the kit's profile in the BIOS too: a board's defaults can suit a kit worse. Then "
@@ -157,13 +160,31 @@ Found raptor_lake_microcode(const Machine& machine) {
 }
 
 Found small_shm(const Machine& machine) {
-  if (!machine.limits.shm_bytes || machine.limits.shm_bytes >= std::min(2_GiB, machine.memory.total_bytes / 4)) {
+  constexpr Bytes kEnough = 2_GiB;  // for about seven workers at a batch size of 256
+  if (!machine.limits.shm_bytes || machine.limits.shm_bytes >= std::min(kEnough, machine.memory.total_bytes / 4)) {
     return {};
   }
   return Advisory{"shm-small",
                   fmt::format("/dev/shm holds {}, and PyTorch's loader keeps two batches there for each worker",
                               format_bytes(*machine.limits.shm_bytes)),
                   "start the container with --shm-size=16g, or `sudo mount -o remount,size=16G /dev/shm`"};
+}
+
+Found throttled(std::span<const Telemetry> telemetry) {
+  constexpr Seconds kLeast = 1s;  // a boost touches the limit for milliseconds on any cooler
+  if (telemetry.empty() || !telemetry.front().values.contains("cpu_throttled_s")) {
+    return {};
+  }
+  const Seconds time(telemetry.front().values.at("cpu_throttled_s").most());
+  if (time < kLeast) {
+    return {};
+  }
+  return Advisory{
+      "cpu-throttled",
+      fmt::format("the processor was throttled at its temperature limit for {}; many desktop processors do that "
+                  "by design under full load",
+                  format_duration(time)),
+      "if it is slower than it should be, check the cooler or lower the power limit in the BIOS", true};
 }
 
 // A link can do no more than its weaker end.
@@ -208,6 +229,12 @@ void judge_link(const Machine& machine, const PcieLink& link, std::span<const Te
 
 }  // namespace
 
+bool profile_is_off(const Machine& machine) {
+  const Dimms dimms = machine.firmware.dimms;
+  return clearly_below(running_speed(dimms), rated_speed(dimms)) && !four_ddr5(machine) &&
+         std::ranges::any_of(dimms, &Dimm::rated_by_profile);
+}
+
 std::string ram_speed_text(const Machine& machine) {
   const auto running = running_speed(machine.firmware.dimms);
   const auto rated = rated_speed(machine.firmware.dimms);
@@ -225,6 +252,9 @@ std::vector<Advisory> advise(const Machine& machine, std::span<const Telemetry> 
     if (const Found advisory = check(machine)) {
       found.push_back(*advisory);
     }
+  }
+  if (const Found advisory = throttled(telemetry)) {
+    found.push_back(*advisory);
   }
   for (const PcieLink& link : machine.pcie) {
     if (link.is_gpu) {

@@ -7,23 +7,19 @@
 
 #include "common/text.hpp"
 #include "reports/analysis/advisories.hpp"
+#include "reports/analysis/run_coverage.hpp"
 #include "reports/analysis/suspects.hpp"
 
 namespace rigcheck {
 namespace {
 
-constexpr std::size_t kListedErrors = 10'000;
+constexpr std::size_t kListedErrors = 12'000;  // of each kind of evidence
 constexpr std::size_t kListedShortfalls = 100;
-
-std::string crash_place(const Fault& crash) {
-  return fmt::format("{} in {} at {}", crash.signal, crash.test,
-                     crash.instruction.empty() ? "an unknown place" : crash.instruction);
-}
 
 void tally(Report& report, const Fault& fault) {
   ++report.error_count;
   ErrorTallies& tallies = report.tallies;
-  ++tallies.by_workload[fault.workload ? name_of(*fault.workload) : "monitor"];
+  ++tallies.by_workload[fault.source()];
   if (fault.cpu) {
     ++tallies.by_cpu[*fault.cpu];
   }
@@ -33,19 +29,25 @@ void tally(Report& report, const Fault& fault) {
   if (fault.stage) {
     ++tallies.by_stage[*fault.stage];
   }
-  if (fault.gpu) {
-    ++tallies.by_gpu[fault.gpu->index];
+  if (const auto gpu = fault.gpu()) {
+    ++tallies.by_gpu[gpu->index];
   }
 }
 
-bool on_different_cores(const Topology& topology, const Fault& one, const Fault& other) {
-  const Cpu* first = topology.cpu(one.cpu.value_or(-1));
-  const Cpu* second = topology.cpu(other.cpu.value_or(-1));
-  return first != nullptr && second != nullptr && first->core != second->core;
-}
-
-bool has_one_core(const Plan& plan) {
-  return std::ranges::all_of(plan.cpus, [&](const Cpu& cpu) { return cpu.core == plan.cpus.front().core; });
+// A worker whose code was damaged can go wrong in any way, and so can its parent and children.
+void trace_to_damaged_code(Report& report) {
+  std::map<Family, Origin> damaged;
+  for (const Fault& fault : report.errors) {
+    if (fault.origin.type == Origin::Type::kCode) {
+      damaged.try_emplace(family_of(fault, report.start.plan), fault.origin);
+    }
+  }
+  for (Fault& fault : report.errors) {
+    const auto code = damaged.find(family_of(fault, report.start.plan));
+    if (code != damaged.end() && (fault.finder || fault.crash) && std::holds_alternative<std::monostate>(fault.place)) {
+      fault.origin = code->second;
+    }
+  }
 }
 
 }  // namespace
@@ -116,27 +118,14 @@ void Analysis::add_fault(const Fault& fault) {
   if (latest_.size() > 3) {
     latest_.pop_front();
   }
-  if (fault.kind != FaultKind::kCrash) {
-    tally(report_, fault);
-    if (report_.errors.size() < kListedErrors) {
-      report_.errors.push_back(fault);
-    }
+  if (fault.crash) {
+    replays_.add(fault, report_.start);
     return;
   }
-  const auto [last, first_crash] = last_crash_.try_emplace({fault.stage, fault.worker}, crashes_.size());
-  if (!first_crash) {
-    const Fault& before = crashes_[std::exchange(last->second, crashes_.size())];
-    if (fault.replay && crash_place(before) == crash_place(fault) &&
-        (on_different_cores(report_.start.machine.topology, before, fault) || has_one_core(report_.start.plan))) {
-      reproduced_.insert(crash_place(fault));
-      unexplained_crashes_ -= std::exchange(crashes_at_[crash_place(fault)], 0);
-    }
+  tally(report_, fault);
+  if (listed_[evidence_kind(fault)]++ < kListedErrors) {
+    report_.errors.push_back(fault);
   }
-  if (!is_software(fault)) {
-    ++crashes_at_[crash_place(fault)];
-    ++unexplained_crashes_;
-  }
-  crashes_.push_back(fault);
 }
 
 void Analysis::add_note(const Note& note) {
@@ -162,10 +151,8 @@ void Analysis::add_reading(const Reading& reading) {
   }
 }
 
-bool Analysis::is_software(const Fault& crash) const { return reproduced_.contains(crash_place(crash)); }
-
 std::uint64_t Analysis::error_count() const {
-  std::uint64_t count = report_.error_count + unexplained_crashes_;
+  std::uint64_t count = report_.error_count + replays_.error_count();
   for (const auto& [stage, progress] : progress_) {
     for (const auto& [workload, unlisted] : progress.unlisted_errors) {
       count += unlisted;
@@ -174,25 +161,16 @@ std::uint64_t Analysis::error_count() const {
   return count;
 }
 
-void Analysis::add_crashes_to(Report& report) const {
-  for (const Fault& crash : crashes_) {
-    if (!is_software(crash)) {
-      tally(report, crash);
-      report.errors.push_back(crash);
-    }
+void Analysis::add_errors_to(Report& report) const {
+  for (const Fault& crash : replays_.errors(report.start.plan)) {
+    tally(report, crash);
+    report.errors.push_back(crash);
   }
   std::ranges::stable_sort(report.errors, {}, &Fault::time);
-  report.errors.resize(std::min(report.errors.size(), kListedErrors));
-  for (const std::string& place : reproduced_) {
-    report.shortfalls.push_back(
-        has_one_core(report.start.plan)
-            ? fmt::format("the same step crashed the same way twice ({}); allow a second physical core, to tell a bug "
-                          "from a bad core",
-                          place)
-            : fmt::format("the same step crashed the same way on two physical cores ({}), which "
-                          "points to a bug in rigcheck or a library, not to the hardware",
-                          place));
-  }
+  trace_to_damaged_code(report);
+  report.event_count =
+      std::max<std::size_t>(events_of(pointers_to(report.errors)).size(), report.error_count > 0 ? 1 : 0);
+  std::ranges::move(replays_.shortfalls(report.start.plan), std::back_inserter(report.shortfalls));
 }
 
 void Analysis::add_progress_to(Report& report) const {
@@ -227,7 +205,7 @@ void Analysis::add_progress_to(Report& report) const {
 Report Analysis::report() const {
   Report report = report_;
   add_progress_to(report);
-  add_crashes_to(report);
+  add_errors_to(report);
   for (auto& [kind, totals] : report.workloads) {
     totals.rate = rates_.contains(kind) ? rates_.at(kind) : Series{};
   }
@@ -247,6 +225,7 @@ Report Analysis::report() const {
     report.shortfalls.emplace_back(
         "nothing was verified: the run was too short, or the machine can run none of its tests");
   }
+  report.coverage = coverage_of(report);
   return report;
 }
 

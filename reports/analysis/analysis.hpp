@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "reports/analysis/replays.hpp"
 #include "reports/analysis/report.hpp"
 
 namespace rigcheck {
@@ -29,8 +30,7 @@ class Analysis {
   void add_trial(const Trial& trial);
   void add_reading(const Reading& reading);
   void add_progress_to(Report& report) const;
-  void add_crashes_to(Report& report) const;
-  [[nodiscard]] bool is_software(const Fault& crash) const;
+  void add_errors_to(Report& report) const;
 
   Report report_;  // all but what the members below add
   std::map<int, Progress> progress_;
@@ -39,12 +39,8 @@ class Analysis {
   std::vector<std::string> stops_;  // why it ended early, which no longer holds once it is resumed
   std::deque<Fault> latest_;
 
-  // Crashes are held back, because a later replay can show that they are a bug.
-  std::vector<Fault> crashes_;
-  std::map<std::pair<std::optional<int>, std::optional<int>>, std::size_t> last_crash_;  // by stage and worker
-  std::set<std::string> reproduced_;
-  std::map<std::string, std::uint64_t> crashes_at_;  // by place, until it is reproduced
-  std::uint64_t unexplained_crashes_ = 0;
+  std::map<EvidenceKind, std::size_t> listed_;
+  Replays replays_;
 };
 
 }  // namespace rigcheck

@@ -17,7 +17,7 @@ namespace {
 
 using Group = Comparison::Group;
 using Runs = std::vector<RunSummary>;
-constexpr double kSignificant = 0.05;
+constexpr double kSignificant = 0.05;  // the usual bar; the advice that follows from it costs only another run
 
 // Errors are weighed against the work of the kind that found most, if every run did some. Otherwise against time.
 std::optional<Kind> yardstick(const Runs& runs) {
@@ -41,9 +41,7 @@ struct Unit {
 };
 
 Unit unit_of(std::optional<Kind> kind) {
-  constexpr std::array kUnits{Unit{"TB of memory", 1e12}, Unit{"PFLOP on the CPU", 1e15}, Unit{"million images", 1e6},
-                              Unit{"EFLOP on GPUs", 1e18}};
-  return kind ? kUnits.at(static_cast<std::size_t>(*kind)) : Unit{"hour", 3600};
+  return kind ? Unit{info_of(*kind).rate_unit, info_of(*kind).rate_unit_size} : Unit{"hour", 3600};
 }
 
 std::vector<Group> grouped(const Runs& runs, const std::function<std::string(const RunSummary&)>& name_of_run) {
@@ -52,7 +50,8 @@ std::vector<Group> grouped(const Runs& runs, const std::function<std::string(con
   std::map<std::string, std::size_t> places;
   for (const RunSummary& run : runs) {
     const auto [place, fresh] = places.try_emplace(name_of_run(run), groups.size());
-    Group& group = fresh ? groups.emplace_back(Group{.name = place->first}) : groups[place->second];
+    Group& group =
+        fresh ? groups.emplace_back(Group{.name = place->first, .ram_mts = run.ram_mts}) : groups[place->second];
     ++group.runs;
     group.error_count += run.error_count;
     group.events += run.events;
@@ -113,7 +112,7 @@ std::string weigh(std::vector<Group> groups) {
   }
   if (worse.error_count > worse.events) {
     text += fmt::format("; the {} errors are {} (a stuck cell or a burst counts once)", worse.error_count,
-                        counted(worse.events, "independent event"));
+                        counted(worse.events, "separate event"));
   }
   return fmt::format("{}; too short to tell, since chance would give that {}: {}", text, how_often(chance),
                      time_still_needed(worse, better));
@@ -133,8 +132,8 @@ std::string conclude_for_one_machine(const Comparison& comparison) {
     std::vector<std::string> parts;
     parts.reserve(changed.size());
     for (const std::string& what : changed) {
-      parts.push_back(what == "RAM speed" ? "at " + run.setup.at(what)
-                                          : fmt::format("with {} {}", what, run.setup.at(what)));
+      parts.push_back(what == kRamSpeed ? "at " + run.setup.at(what)
+                                        : fmt::format("with {} {}", what, run.setup.at(what)));
     }
     return changed.empty() ? "in " + run.folder : join(parts, " ");
   });
@@ -156,7 +155,7 @@ Comparison compare_runs(std::vector<RunSummary> runs) {
   comparison.unit = unit_of(yardstick(all)).name;
   comparison.each = grouped(all, [](const RunSummary& run) { return run.folder; });
   comparison.by_ram_speed =
-      grouped(all, [](const RunSummary& run) { return run.ram_mts ? run.setup.at("RAM speed") : "unknown"; });
+      grouped(all, [](const RunSummary& run) { return run.ram_mts ? run.setup.at(kRamSpeed) : "unknown"; });
   comparison.differences = differences_of(all);
   const std::size_t hosts = grouped(all, [](const RunSummary& run) { return run.host; }).size();
   if (hosts == 1) {

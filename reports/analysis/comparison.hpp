@@ -4,6 +4,8 @@
 
 namespace rigcheck {
 
+constexpr auto kRamSpeed = "RAM speed";  // in RunSummary::setup
+
 // What a comparison needs of one run.
 struct RunSummary {
   std::string folder;
@@ -11,14 +13,15 @@ struct RunSummary {
   Verdict verdict = Verdict::kInconclusive;
   std::optional<int> ram_mts;
   std::uint64_t error_count = 0;
-  std::size_t events = 0;  // that are independent: a stuck cell or a burst is one
+  std::size_t events = 0;  // see events_of
   Seconds seconds{};
   std::string suspect;
   std::map<std::string, std::string> setup;
   std::string likeness;  // runs that share it should be equally fast and hot
   std::map<std::string, std::uint64_t> errors_by_workload;
-  std::map<Kind, double> work;  // see main_amount
-  std::map<std::string, double> measures;
+  std::map<Kind, double> work;                 // see main_amount
+  std::map<std::string, double> rates;         // by workload, of a run that passed
+  std::map<std::string, double> temperatures;  // the highest, by part
 };
 
 RunSummary summarise(const Report& report);
@@ -27,6 +30,7 @@ struct Comparison {
   // Runs taken together.
   struct Group {
     std::string name;
+    std::optional<int> ram_mts;  // of its first run
     std::size_t runs = 0;
     std::uint64_t error_count = 0;
     std::size_t events = 0;

@@ -7,7 +7,8 @@
 #include <cstring>
 
 #include "common/text.hpp"
-#include "reports/analysis/evidence.hpp"
+#include "reports/analysis/statistics.hpp"
+#include "reports/analysis/work_shares.hpp"
 
 namespace rigcheck {
 
@@ -50,11 +51,10 @@ std::vector<std::string> diagnosis_lines(const Report& report) {
         "the smallest load that failed: {}; repeat it with `rigcheck run reproduce.yaml{}` in the run's folder",
         smallest.name, smallest.flags));
   } else if (!diagnosis.arms.empty() && report.error_count == 0) {
-    // No event in a time T puts the mean time between events above T / -ln(0.05).
     lines.push_back(
         fmt::format("no error in {}: that rules out, with 95% confidence, a fault that strikes more often than every "
                     "{} under such load",
-                    format_duration(report.seconds()), format_duration(report.seconds() / -std::log(0.05))));
+                    format_duration(report.seconds()), format_duration(least_time_between_events(report.seconds()))));
   }
   if (diagnosis.min_failing_workers) {
     lines.push_back(fmt::format("it fails with {}{}", counted(*diagnosis.min_failing_workers, "loader worker"),

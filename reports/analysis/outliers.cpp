@@ -11,7 +11,13 @@
 namespace rigcheck {
 namespace {
 
-constexpr std::size_t kLeastAlike = 4;
+constexpr std::size_t kLeastAlike = 4;  // with fewer, one bad host moves the median
+constexpr double kDeviations = 6;       // times the median deviation, which is four standard deviations
+// Healthy machines of one model differ by less.
+constexpr double kLeastDegrees = 10;
+constexpr double kLeastSlowdown = 0.1;
+
+using Measures = std::map<std::string, double> RunSummary::*;
 
 double median(std::vector<double> values) {
   std::ranges::nth_element(values, values.begin() + (std::ssize(values) / 2));
@@ -19,21 +25,21 @@ double median(std::vector<double> values) {
 }
 
 // Far from the median both by the others' spread and by an amount that matters.
-void add_outliers(const std::string& measure, const std::vector<const RunSummary*>& alike,
+void add_outliers(Measures measures, const std::string& measure, const std::vector<const RunSummary*>& alike,
                   std::vector<std::string>& found) {
   std::vector<double> values;
   std::ranges::transform(alike, std::back_inserter(values),
-                         [&](const RunSummary* run) { return run->measures.at(measure); });
+                         [&](const RunSummary* run) { return (run->*measures).at(measure); });
   const double usual = median(values);
   std::ranges::for_each(values, [&](double& value) { value = std::abs(value - usual); });
-  const double spread = 6 * median(values);
+  const double spread = kDeviations * median(values);
   for (const RunSummary* run : alike) {
-    const double value = run->measures.at(measure);
-    if (measure.ends_with("temperature") && value - usual > std::max(spread, 10.0)) {
-      found.push_back(fmt::format("{} is hot: its {} reached {:.0f} C, and like machines' {:.0f} C", run->host, measure,
-                                  value, usual));
-    } else if (measure.ends_with("rate") && usual - value > std::max(spread, 0.1 * usual)) {
-      found.push_back(fmt::format("{} is slow: its {} is {:.0f}% below that of like machines", run->host, measure,
+    const double value = (run->*measures).at(measure);
+    if (measures == &RunSummary::temperatures && value - usual > std::max(spread, kLeastDegrees)) {
+      found.push_back(fmt::format("{} is hot: its {} temperature reached {:.0f} C, and like machines' {:.0f} C",
+                                  run->host, measure, value, usual));
+    } else if (measures == &RunSummary::rates && usual - value > std::max(spread, kLeastSlowdown * usual)) {
+      found.push_back(fmt::format("{} is slow: its {} rate is {:.0f}% below that of like machines", run->host, measure,
                                   100 * (1 - (value / usual))));
     }
   }
@@ -43,7 +49,7 @@ void add_outliers(const std::string& measure, const std::vector<const RunSummary
 
 std::vector<std::string> find_outliers(const std::vector<RunSummary>& runs) {
   std::vector<std::string> found;
-  std::map<std::pair<std::string, std::string>, std::vector<const RunSummary*>> groups;
+
   for (const RunSummary& run : runs) {
     if (run.verdict == Verdict::kFail) {
       found.push_back(fmt::format("{} failed, with {}; first suspect: {}", run.host, counted(run.error_count, "error"),
@@ -51,13 +57,18 @@ std::vector<std::string> find_outliers(const std::vector<RunSummary>& runs) {
     } else if (run.verdict == Verdict::kInconclusive) {
       found.push_back(fmt::format("{} was inconclusive; see `rigcheck report {}`", run.host, run.folder));
     }
-    for (const auto& [measure, value] : run.measures) {
-      groups[{run.likeness, measure}].push_back(&run);
-    }
   }
-  for (const auto& [group, alike] : groups) {
-    if (alike.size() >= kLeastAlike) {
-      add_outliers(group.second, alike, found);
+  for (const Measures measures : {&RunSummary::rates, &RunSummary::temperatures}) {
+    std::map<std::pair<std::string, std::string>, std::vector<const RunSummary*>> groups;
+    for (const RunSummary& run : runs) {
+      for (const auto& [measure, value] : run.*measures) {
+        groups[{run.likeness, measure}].push_back(&run);
+      }
+    }
+    for (const auto& [group, alike] : groups) {
+      if (alike.size() >= kLeastAlike) {
+        add_outliers(measures, group.second, alike, found);
+      }
     }
   }
   return found;

@@ -10,13 +10,6 @@
 
 namespace rigcheck {
 
-double main_amount(Kind kind, const Work& work) {
-  if (kind == Kind::kMemory || kind == Kind::kLoader) {
-    return static_cast<double>(kind == Kind::kMemory ? work.bytes : work.images);
-  }
-  return work.flops;
-}
-
 Seconds Report::seconds() const {
   Seconds total{};
   for (const Progress& stage : stages) {
@@ -57,6 +50,10 @@ std::string Telemetry::text(double (Series::*which)() const) const {
     }
   }
   return facts.empty() ? "" : fmt::format("{} {}", gpu ? fmt::format("GPU {}", gpu->index) : "CPU", join(facts));
+}
+
+Seconds time_of_reset(const Report& report, std::size_t stage) {
+  return report.stages[stage].seconds + report.start.plan.stages[stage].notice_of_move();
 }
 
 std::string last_readings(const Report& report) {

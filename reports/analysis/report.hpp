@@ -22,9 +22,6 @@ struct WorkloadTotals : TestTotals {
   Series rate;  // in the kind's main unit: see main_amount
 };
 
-// Bytes for memory, images for the loader, and FLOP for the rest.
-double main_amount(Kind kind, const Work& work);
-
 struct ErrorTallies {
   std::map<std::string, std::uint64_t> by_workload;
   std::map<int, std::uint64_t> by_cpu;
@@ -55,9 +52,21 @@ struct Advisory {
 enum class Confidence : std::uint8_t { kLow, kMedium, kHigh };
 constexpr auto names(Confidence /*tag*/) { return name_list("low", "medium", "high"); }
 
+// The ways to fail. docs/reports.md describes them.
+// clang-format off
+enum class FaultPattern : std::uint8_t {
+  kCell, kRow, kBitLane, kTransient, kNode, kScattered, kCore, kAllCores, kGpu, kLink, kPeer, kHot, kEdges, kWorkers,
+  kDisk, kFile, kReset, kCrashes, kNoDetails,
+};
+// clang-format on
+constexpr auto names(FaultPattern /*tag*/) {
+  return name_list("cell", "row", "bit-lane", "transient", "node", "scattered", "core", "all-cores", "gpu", "link",
+                   "peer", "hot", "edges", "workers", "disk", "file", "reset", "crashes", "no-details");
+}
+
 struct Suspect {
-  std::string component;
-  std::string pattern;  // which of the ways to fail it is: docs/reports.md lists them
+  Component component = Component::kUnknown;
+  FaultPattern pattern = FaultPattern::kCrashes;
   std::string summary;
   Confidence confidence = Confidence::kLow;
   std::size_t events = 0;
@@ -70,6 +79,21 @@ struct Suspect {
   std::vector<std::string> next_steps;
   std::optional<Hex> physical_address;
   std::vector<std::string> candidate_dimms;  // when no one module is known
+  std::optional<std::string> edac_label;
+};
+
+// What a run tested.
+struct Coverage {
+  Bytes memory_bytes = 0;              // the most that one stage checked
+  std::optional<double> memory_share;  // of all the RAM
+  double memory_passes = 0;            // how often each of those bytes was checked, on average
+  std::optional<int> cpus;             // on which work was verified
+  int cpus_total = 0;
+  std::optional<int> gpus;
+  int gpus_total = 0;
+  // With no error: a fault that strikes this often under such load would have shown, with 95% confidence.
+  std::optional<Seconds> rules_out_interval;
+  std::vector<std::string> next_steps;  // after a pass, if the user's crashes go on
 };
 
 // Everything that renderers show.
@@ -80,7 +104,8 @@ struct Report {
   std::vector<Progress> stages;  // the last word on each planned one
   std::map<Kind, WorkloadTotals> workloads;
   std::uint64_t error_count = 0;
-  std::vector<Fault> errors;
+  std::vector<Fault> errors;    // in order of time; the first thousands of each kind of evidence
+  std::size_t event_count = 0;  // see events_of
   ErrorTallies tallies;
   std::vector<std::string> shortfalls;
   std::vector<NotTested> not_tested;
@@ -88,6 +113,7 @@ struct Report {
   std::vector<Telemetry> telemetry;
   std::vector<Advisory> advisories;
   std::vector<Suspect> suspects;
+  Coverage coverage;
 
   [[nodiscard]] Seconds seconds() const;
   [[nodiscard]] Verdict verdict() const;
@@ -96,5 +122,8 @@ struct Report {
 };
 
 std::string last_readings(const Report& report);
+
+// How far into a stage the load was, if the machine went down after that stage's last heartbeat.
+Seconds time_of_reset(const Report& report, std::size_t stage);
 
 }  // namespace rigcheck

@@ -7,12 +7,9 @@
 #include "common/text.hpp"
 #include "probes/dimm_reading.hpp"
 #include "reports/analysis/comparison.hpp"
-#include "reports/analysis/evidence.hpp"
 
 namespace rigcheck {
 namespace {
-
-constexpr Seconds kOneBurst = 2s;
 
 std::string tallied(const std::multiset<std::string>& items) {
   std::vector<std::string> parts;
@@ -40,7 +37,7 @@ std::map<std::string, std::string> setup_of(const Report& report) {
   }
   const auto speed = running_speed(machine.firmware.dimms);
   const Series* cpu_limit = report.series({}, "cpu_power_limit_w");
-  return {{"RAM speed", speed ? fmt::format("{} MT/s", *speed) : ""},
+  return {{kRamSpeed, speed ? fmt::format("{} MT/s", *speed) : ""},
           {"DIMMs", slots.empty() ? "" : fmt::format("{} in {}", tallied(dimms), join(slots))},
           {"processor", machine.topology.cpu_model},
           {"GPUs", tallied(gpus)},
@@ -60,8 +57,7 @@ RunSummary summarise(const Report& report) {
                  .verdict = report.verdict(),
                  .ram_mts = running_speed(report.start.machine.firmware.dimms),
                  .error_count = report.error_count,
-                 .events = std::max<std::size_t>(independent(all_errors(report), kOneBurst).size(),
-                                                 report.error_count > 0 ? 1 : 0),
+                 .events = report.event_count,
                  .seconds = report.seconds(),
                  .suspect = report.suspects.empty() ? "" : report.suspects.front().summary,
                  .setup = setup_of(report),
@@ -71,12 +67,12 @@ RunSummary summarise(const Report& report) {
   for (const auto& [kind, totals] : report.workloads) {
     run.work[kind] = main_amount(kind, totals.work);
     if (run.work[kind] > 0 && run.verdict == Verdict::kPass) {
-      run.measures[name_of(kind) + " rate"] = run.work[kind] / totals.seconds.count();
+      run.rates[name_of(kind)] = run.work[kind] / totals.seconds.count();
     }
   }
   for (const Telemetry& source : report.telemetry) {
     if (const Series* heat = report.series(source.gpu, source.gpu ? "temperature_c" : "cpu_temperature_c")) {
-      double& peak = run.measures[source.gpu ? "GPU temperature" : "CPU temperature"];
+      double& peak = run.temperatures[source.gpu ? "GPU" : "CPU"];
       peak = std::max(peak, heat->most());
     }
   }

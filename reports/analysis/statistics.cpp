@@ -20,6 +20,8 @@ std::pair<double, double> count_interval(std::size_t count) {
   return {count == 0 ? 0 : boost::math::gamma_p_inv(events, 0.025), boost::math::gamma_p_inv(events + 1, 0.975)};
 }
 
+Seconds least_time_between_events(Seconds clean) { return clean / -std::log(0.05); }
+
 std::string how_often(double chance) {
   for (const auto& [limit, text] : {std::pair(1e-6, "a million"), {1e-3, "1,000"}, {1e-2, "100"}}) {
     if (chance < limit) {

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <set>
 #include <utility>
 
 #include "common/text.hpp"
@@ -11,24 +11,20 @@
 namespace rigcheck {
 namespace {
 
-bool is_on_link(const Fault& fault) {
-  return fault.kind == FaultKind::kPcie || fault.peer_gpu || fault.step == "to the card" ||
-         fault.step == "from the card";
-}
-
 // Either end of a link may count its errors. The one to name is the device, which can be reseated, and not its port.
 std::string address_of(const Fault& fault, const Machine& machine) {
-  if (fault.gpu) {
-    return fault.gpu->pci_address;
+  if (const auto gpu = fault.gpu()) {
+    return gpu->pci_address;
   }
-  const auto below = std::ranges::find(machine.pcie, fault.device, &PcieLink::port);
-  return below == machine.pcie.end() ? fault.device : below->address;
+  const auto below = std::ranges::find(machine.pcie, fault.pci_address(), &PcieLink::port);
+  return below == machine.pcie.end() ? fault.pci_address() : below->address;
 }
 
 Suspect accuse(const Report& report, const std::string& address, bool link, const Faults& faults) {
-  const std::size_t events = first_of_bursts(faults, kBurst).size();
-  Suspect suspect{.component = link ? "pcie" : "gpu",
-                  .pattern = link ? "link" : "gpu",
+  constexpr std::size_t kMostLines = 4;
+  const std::size_t events = events_of(faults).size();
+  Suspect suspect{.component = link ? Component::kPcie : Component::kGpu,
+                  .pattern = link ? FaultPattern::kLink : FaultPattern::kGpu,
                   .confidence = confidence_of(events),
                   .events = events,
                   .device = address};
@@ -40,44 +36,75 @@ Suspect accuse(const Report& report, const std::string& address, bool link, cons
     }
   }
   suspect.summary = link ? "the link of " + name : name;
+
   std::map<std::string, std::size_t> kinds;
   for (const Fault* fault : faults) {
-    ++kinds[fault->workload ? fmt::format("{} in {}", name_of(fault->kind), fault->test) : fault->detail];
-    if (!fault->workload) {  // the driver's or the kernel's own word
+    ++kinds[fault->finder ? fmt::format("{} in {}", name_of(fault->kind), fault->finder->test) : fault->detail];
+    if (!fault->finder) {  // the driver's or the kernel's own word
       suspect.confidence = std::max(suspect.confidence, Confidence::kMedium);
-    }
-    if (fault->peer_gpu) {
-      suspect.pattern = "peer";
     }
   }
   for (const auto& [kind, count] : kinds) {
-    if (suspect.evidence.size() < 4) {
+    if (suspect.evidence.size() < kMostLines) {
       suspect.evidence.push_back(fmt::format("{} ({})", kind, counted(count, "time")));
     }
   }
   return suspect;
 }
 
+// A copy has two ends. One bad card spoils its copies with every other, so it is the end that they share.
+Suspect accuse_for_copies(const Report& report, const Faults& copies) {
+  std::map<std::string, std::set<std::string>> partners;
+  std::size_t ends = 0;
+  for (const Fault* fault : copies) {
+    const std::string from = fault->sender()->pci_address;
+    const std::string to = fault->gpu()->pci_address;
+    ends += (partners[from].insert(to).second ? 1 : 0) + (partners[to].insert(from).second ? 1 : 0);
+  }
+  const std::size_t pairs = ends / 2;
+  const auto& [card, others] =
+      *std::ranges::max_element(partners, {}, [](const auto& entry) { return entry.second.size(); });
+
+  Suspect suspect = accuse(report, card, true, copies);
+  suspect.pattern = FaultPattern::kPeer;
+  if (others.size() > 1 && is_share_of(others.size(), pairs, threshold::kCardShareOfPairs)) {
+    suspect.evidence.push_back(
+        fmt::format("it is one end of {} of the {} pairs whose copies failed", others.size(), pairs));
+    return suspect;
+  }
+  suspect.gpu.reset();
+  suspect.device.reset();
+  suspect.confidence = std::min(suspect.confidence, Confidence::kMedium);
+  suspect.summary = pairs == 1
+                        ? fmt::format("the path between GPU {} and GPU {}", copies.front()->sender()->index,
+                                      copies.front()->gpu()->index)
+                        : fmt::format("the paths between the GPUs: {} pairs fail, with no card in common", pairs);
+  return suspect;
+}
+
 }  // namespace
 
 std::vector<Suspect> suspect_devices(const Report& report, Faults& faults) {
+  const Faults copies = take_if(faults, [](const Fault& fault) { return fault.sender().has_value(); });
   std::map<std::pair<std::string, bool>, Faults> devices;
-  for (const Fault* fault : take_if(faults, [](const Fault& any) { return any.gpu || !any.device.empty(); })) {
-    devices[{address_of(*fault, report.start.machine), is_on_link(*fault)}].push_back(fault);
+  for (const Fault* fault : take_if(faults, [](const Fault& any) { return any.gpu() || any.place_if<PciPlace>(); })) {
+    devices[{address_of(*fault, report.start.machine), points_to(*fault) == Component::kPcie}].push_back(fault);
   }
   std::vector<Suspect> found;
-  found.reserve(devices.size());
+  found.reserve(devices.size() + 1);
   for (const auto& [device, own] : devices) {
     found.push_back(accuse(report, device.first, device.second, own));
   }
-  // Several cards seldom break at once.
-  const bool widespread = std::ranges::count(found, Confidence::kHigh, &Suspect::confidence) > 2;
-  for (Suspect& suspect : found) {
-    if (widespread) {
+  if (std::cmp_greater_equal(std::ranges::count(found, Confidence::kHigh, &Suspect::confidence),
+                             threshold::kWidespreadCards)) {
+    for (Suspect& suspect : found) {
       suspect.confidence = std::min(suspect.confidence, Confidence::kMedium);
       suspect.evidence.emplace_back(
           "other cards fail too, so look first at what they share: the power supply, the board and the driver");
     }
+  }
+  if (!copies.empty()) {
+    found.push_back(accuse_for_copies(report, copies));
   }
   return found;
 }

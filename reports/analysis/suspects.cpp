@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
+#include <set>
 #include <utility>
 
 #include "common/text.hpp"
@@ -11,115 +11,130 @@
 namespace rigcheck {
 namespace {
 
-std::vector<Suspect> suspect_resets(const Report& report, Faults& faults) {
-  const Faults resets = take_if(faults, [](const Fault& fault) { return fault.kind == FaultKind::kReset; });
-  if (resets.empty()) {
-    return {};
-  }
-  Suspect suspect{.component = "power",
-                  .pattern = "reset",
-                  .summary = "the power supply, or whatever else took the machine down",
-                  .confidence = std::min(confidence_of(resets.size()), Confidence::kMedium),
-                  .events = resets.size(),
-                  .evidence = {resets.back()->detail}};
-  const Series* heat = report.series({}, "cpu_temperature_c");
-  const std::size_t stage = resets.back()->stage.value_or(0);
-  if (!resets.back()->component.empty()) {
-    suspect.component = resets.back()->component;
-    suspect.summary =
-        fmt::format("the part that the kernel's log names ({}), which took the machine down", suspect.component);
-    suspect.confidence = Confidence::kMedium;
-  } else if (heat != nullptr && heat->last() >= 100) {
-    suspect.component = "thermal";
-    suspect.summary = "the cooling, since the machine went down while very hot";
-  } else if (stage < report.stages.size() && report.start.plan.stages[stage].shape.kind == ShapeKind::kOneCore) {
-    const Stage& planned = report.start.plan.stages[stage];
-    suspect.component = "cpu";
-    suspect.cpus = {planned.cpu_at(planned.tasks.front(), report.stages[stage].seconds)};
-    suspect.summary = fmt::format("CPU {}, which ran alone when the machine went down", suspect.cpus.front());
-  }
-  return {suspect};
-}
+constexpr std::size_t kMostSuspects = 8;
 
 std::vector<Suspect> suspect_storage(const Report& /*report*/, Faults& faults) {
-  const Faults reads = take_if(faults, [](const Fault& fault) { return fault.step == "disk"; });
-  if (reads.empty()) {
+  std::vector<Suspect> found;
+  if (const Faults reads = take_if(faults, [](const Fault& fault) { return points_to(fault) == Component::kStorage; });
+      !reads.empty()) {
+    const std::size_t events = events_of(reads).size();
+    found.push_back({.component = Component::kStorage,
+                     .pattern = FaultPattern::kDisk,
+                     .summary = "the disk that holds the data set",
+                     .confidence = confidence_of(events),
+                     .events = events,
+                     .evidence = {fmt::format("{} from the disk gave other bytes than before, such as of {}",
+                                              counted(reads.size(), "read"), reads.front()->file)}});
+  }
+  if (const Faults files = take_if(faults, [](const Fault& fault) { return fault.step == Step::kGeneratedImage; });
+      !files.empty()) {
+    found.push_back({.pattern = FaultPattern::kFile,
+                     .summary = "the RAM, or the disk that holds the run's folder",
+                     .events = events_of(files).size(),
+                     .evidence = {fmt::format("{} changed after rigcheck had written them",
+                                              counted(files.size(), "generated image"))}});
+  }
+  return found;
+}
+
+// A notice or an interrupt says that there was a machine check, and nothing of where.
+std::vector<Suspect> suspect_bare_machine_checks(const Report& /*report*/, Faults& faults) {
+  const Faults bare = take_if(faults, [](const Fault& fault) {
+    return fault.kind == FaultKind::kMachineCheck && points_to(fault) == Component::kUnknown;
+  });
+  if (bare.empty()) {
     return {};
   }
-  return {{.component = "storage",
-           .pattern = "disk",
-           .summary = "the disk that holds the data set",
-           .confidence = confidence_of(independent(reads, 1s).size()),
-           .events = reads.size(),
-           .evidence = {fmt::format("{} from the disk gave other bytes than before, such as of {}",
-                                    counted(reads.size(), "read"), reads.front()->file)}}};
+  const std::size_t events = events_of(bare).size();
+  return {{.pattern = FaultPattern::kNoDetails,
+           .summary = "unknown: the hardware reported an error, and the kernel did not say from which part",
+           .events = events,
+           .evidence = {fmt::format("{}: {}", counted(events, "separate event"), bare.front()->detail)}}};
 }
 
 // What is left has no address and no core in common.
 std::vector<Suspect> suspect_the_rest(const Report& report, Faults& faults) {
-  const Faults events = first_of_bursts(std::exchange(faults, {}), kBurst);
-  if (events.empty()) {
+  Faults rest = std::exchange(faults, {});
+  if (rest.empty()) {
     return {};
   }
-  const auto cores = cores_of(report, events);
-  const auto in_cache = std::ranges::count_if(events, [](const Fault* fault) {
-    return fault->kind == FaultKind::kMachineCheck ||
-           (fault->kind == FaultKind::kMiscompare && fault->workload == Kind::kCpu);
-  });
-  Suspect suspect{.component = "unknown",
-                  .pattern = "crashes",
+  const std::size_t events = events_of(rest).size();
+  const std::size_t cores = cores_of(report, rest).size();
+  Suspect suspect{.pattern = FaultPattern::kCrashes,
                   .summary = "the RAM or the processor",
-                  .events = events.size(),
-                  .evidence = {fmt::format("{} on {}, with no address to go by", counted(events.size(), "error"),
-                                           counted(cores.size(), "physical core"))}};
-  if (2 * in_cache > std::ssize(events)) {
-    suspect.component = "cpu";
-    suspect.pattern = "all-cores";
-    suspect.summary = cores.size() > 1 ? "the processor as a whole: its voltage, clocks or cooling"
-                                       : "the processor; too few errors to name a core";
-    suspect.confidence = std::min(confidence_of(events.size()), Confidence::kMedium);
+                  .events = events,
+                  .evidence = {fmt::format("{}{}, with no address to go by", counted(events, "separate event"),
+                                           cores == 0 ? "" : " on " + counted(cores, "physical core"))}};
+  const Faults in_cores = take_if(rest, [](const Fault& fault) { return points_to(fault) == Component::kCpu; });
+  if (events_of(in_cores).size() > events_of(rest).size()) {
+    suspect.component = Component::kCpu;
+    suspect.pattern = FaultPattern::kAllCores;
+    suspect.summary = cores > 1 ? "the processor as a whole: its voltage, clocks or cooling"
+                                : "the processor; too few errors to name a core";
+    suspect.confidence = std::min(confidence_of(events), Confidence::kMedium);
   }
   return {suspect};
+}
+
+bool says_little_of_the_place(FaultPattern pattern) {
+  using enum FaultPattern;
+  return contains(std::array{kScattered, kTransient, kCrashes, kAllCores}, pattern);
 }
 
 }  // namespace
 
 std::vector<int> cores_of(const Report& report, const Faults& faults) {
-  std::vector<int> cores;
+  std::set<int> cores;
   for (const Fault* fault : faults) {
-    for (const auto& id : {fault->cpu, fault->writer_cpu}) {
-      if (const Cpu* cpu = report.start.machine.topology.cpu(id.value_or(-1));
-          cpu != nullptr && !contains(cores, cpu->core)) {
-        cores.push_back(cpu->core);
+    // Any core that came upon such damage would have seen it.
+    if (fault->origin.spreads() && points_to(*fault) == Component::kRam) {
+      continue;
+    }
+    const bool written_right = fault->value && fault->value->reread == fault->value->expected;
+    for (const auto& id : {fault->cpu, written_right ? std::nullopt : fault->writer_cpu}) {
+      if (const Cpu* cpu = report.start.machine.topology.cpu(id.value_or(-1))) {
+        cores.insert(cpu->core);
       }
     }
   }
-  return cores;
+  return {cores.begin(), cores.end()};
+}
+
+std::vector<int> cpus_of(const Report& report, int core) {
+  std::vector<int> ids;
+  for (const Cpu& cpu : report.start.machine.topology.cpus) {
+    if (cpu.core == core) {
+      ids.push_back(cpu.id);
+    }
+  }
+  return ids;
 }
 
 std::vector<Suspect> find_suspects(const Report& report) {
-  Faults faults = all_errors(report);
+  const Faults all = without_copies(pointers_to(report.errors));
+  Faults faults = all;
   std::vector<Suspect> suspects;
   for (const auto explain : {suspect_resets, suspect_devices, suspect_storage, suspect_cells, suspect_cores,
-                             suspect_ram, suspect_the_rest}) {
+                             suspect_ram, suspect_bare_machine_checks, suspect_the_rest}) {
     std::ranges::move(explain(report, faults), std::back_inserter(suspects));
   }
   const auto rank = [](const Suspect& suspect) {
-    return std::tuple(suspect.confidence, suspect.pattern != "reset", suspect.events);
+    return std::tuple(suspect.confidence, suspect.pattern != FaultPattern::kNoDetails,
+                      suspect.pattern != FaultPattern::kReset, suspect.events);
   };
   std::ranges::stable_sort(suspects, std::greater(), rank);
 
   // When errors come is the better lead if where they come says little. Otherwise it adds to the first suspect.
-  for (const Suspect& condition : suspect_conditions(report, all_errors(report))) {
+  for (const Suspect& condition : suspect_conditions(report, all)) {
     Suspect& first = suspects.front();
-    if (contains(name_list("scattered", "transient", "crashes", "all-cores"), first.pattern)) {
+    if (says_little_of_the_place(first.pattern)) {
       suspects.insert(suspects.begin(), condition);
     } else {
       first.evidence.push_back(condition.evidence.front());
       suspects.push_back(condition);
     }
   }
-  suspects.resize(std::min<std::size_t>(suspects.size(), 8));
+  suspects.resize(std::min(suspects.size(), kMostSuspects));
   for (Suspect& suspect : suspects) {
     add_next_steps(report, suspect);
   }

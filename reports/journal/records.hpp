@@ -12,7 +12,7 @@
 
 namespace rigcheck {
 
-constexpr int kFormat = 1;
+constexpr int kFormat = 2;
 constexpr std::string_view kJournalName = "journal.jsonl";
 
 struct RunStart {
@@ -34,6 +34,9 @@ struct Progress {
   std::uint64_t edges = 0;                                  // times that a worker stopped or started for the load shape
   std::uint64_t late_edges = 0;                             // by more than 2 ms
   bool complete = false;                                    // the stage ran its time and made its last checks
+  // On which work was verified. Only a stage's last heartbeat says.
+  std::optional<std::vector<int>> cpus;
+  std::optional<std::vector<int>> gpus;
 };
 
 Work total_work(const Progress& progress, const std::string& workload);

@@ -58,7 +58,7 @@ class Page {
   list sections_;
 };
 
-Table coverage(const Report& report) {
+Table work_table(const Report& report) {
   Table table{.head = {"workload", "test", "time", "verified", "rate"}};
   for (const auto& [kind, totals] : report.workloads) {
     for (const auto& [name, test] : totals.tests) {
@@ -87,13 +87,15 @@ std::string report_html(const Report& report) {
   Page page;
   page.add("Not as planned", report.shortfalls);
   page.add("Diagnosis", diagnosis_lines(report));
+  page.add("Covered", coverage_lines(report));
+  page.add("If your crashes go on", report.coverage.next_steps);
   page.add("Machine", machine_lines(report.start.machine), machine_picture(report));
   page.add("Advisories", advisory_lines(report.advisories));
   page.add("Timeline", {}, timeline_picture(report));
   page.add("Peaks", telemetry_lines(report));
   page.add("Errors", tally_lines(report) + error_lines(report, kListed),
            bits_picture(report) + addresses_picture(report));
-  page.add("Verified", {}, "", coverage(report));
+  page.add("Verified", {}, "", work_table(report));
   page.add("Not tested", not_tested_lines(report));
   page.add("Notes", note_lines(report));
   const auto began = static_cast<std::time_t>(std::clamp(report.start.time, 0.0, 1e11));

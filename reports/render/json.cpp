@@ -7,6 +7,7 @@
 #include "probes/machine_json.hpp"
 #include "reports/analysis/advisories.hpp"
 #include "reports/analysis/diagnosis.hpp"
+#include "reports/analysis/error_events.hpp"
 #include "reports/analysis/statistics.hpp"
 #include "reports/analysis/summary_json.hpp"
 #include "reports/render/wording.hpp"
@@ -15,10 +16,12 @@ namespace rigcheck {
 
 RIGCHECK_JSON(Advisory, id, message, next_step, usually_harmless)
 RIGCHECK_JSON(Suspect, component, pattern, summary, confidence, events, cpus, numa_node, dimm, gpu, device, evidence,
-              next_steps, physical_address, candidate_dimms)
+              next_steps, physical_address, candidate_dimms, edac_label)
 RIGCHECK_JSON(Quote, source, line, text, meaning)
 
 namespace {
+
+constexpr int kReportFormat = 1;  // names are only ever added to it
 
 // Inside rigcheck an unknown text is empty; to scripts, unknown is null.
 Json with_nulls(Json object) {
@@ -87,13 +90,60 @@ Json stages_json(const Report& report) {
   return list;
 }
 
-Json errors_json(const Report& report) {
+// The first of all, and beyond those the first of each kind of evidence.
+Faults listed_errors(const Report& report) {
+  constexpr std::size_t kOfAll = 1000;
+  constexpr std::size_t kOfEachKind = 100;
+  std::map<EvidenceKind, std::size_t> counts;
+  Faults listed;
+  for (const Fault& fault : report.errors) {
+    if (counts[evidence_kind(fault)]++ < kOfEachKind || listed.size() < kOfAll) {
+      listed.push_back(&fault);
+    }
+  }
+  return listed;
+}
+
+Json errors_json(const Faults& listed) {
   Json list = Json::array();
-  for (const Fault& fault : std::span(report.errors).first(std::min<std::size_t>(report.errors.size(), 1000))) {
-    list.push_back(with_nulls(fault));
-    list.back()["bits"] = fault.expected && fault.actual ? Json(wrong_bits(fault)) : Json();
+  for (const Fault* fault : listed) {
+    Json& error = list.emplace_back(with_nulls(*fault));
+    error["bits"] = fault->value ? Json(wrong_bits(*fault)) : Json();
+    for (const char* key : {"origin", "origin_key", "fresh"}) {  // `events` has what follows from them
+      error.erase(key);
+    }
   }
   return list;
+}
+
+// Those that have a listed error.
+Json events_json(const Report& report, const Faults& listed) {
+  Json list = Json::array();
+  for (const Faults& event : events_of(pointers_to(report.errors))) {
+    std::vector<std::size_t> positions;
+    for (const Fault* fault : event) {
+      if (const auto at = std::ranges::lower_bound(listed, fault); at != listed.end() && *at == fault) {
+        positions.push_back(at - listed.begin());
+      }
+    }
+    if (!positions.empty()) {
+      list.push_back({{"time", event.front()->time}, {"origin", origin_name(event)}, {"errors", positions}});
+    }
+  }
+  return list;
+}
+
+Json coverage_json(const Coverage& coverage) {
+  const auto& interval = coverage.rules_out_interval;
+  return {{"memory_bytes", coverage.memory_bytes},
+          {"memory_share", coverage.memory_share},
+          {"memory_passes", coverage.memory_passes},
+          {"cpus", coverage.cpus},
+          {"cpus_total", coverage.cpus_total},
+          {"gpus", coverage.gpus},
+          {"gpus_total", coverage.gpus_total},
+          {"rules_out_errors_per_hour", interval ? Json(1h / *interval) : Json()},
+          {"next_steps", coverage.next_steps}};
 }
 
 Json tally_json(const std::map<int, std::uint64_t>& counts) {
@@ -130,8 +180,9 @@ Json group_json(const Comparison::Group& group) {
 
 std::string report_json(const Report& report) {
   const RunStart& start = report.start;
+  const Faults listed = listed_errors(report);
   const Diagnosis diagnosis = diagnose_trials(report);
-  return to_text({{"format", kFormat},
+  return to_text({{"format", kReportFormat},
                   {"version", start.version},
                   {"verdict", verdict_name(report.verdict())},
                   {"shortfalls", report.shortfalls},
@@ -147,13 +198,16 @@ std::string report_json(const Report& report) {
                   {"workloads", workloads_json(report)},
                   {"telemetry", telemetry_json(report)},
                   {"error_count", report.error_count},
-                  {"errors", errors_json(report)},
+                  {"errors", errors_json(listed)},
+                  {"event_count", report.event_count},
+                  {"events", events_json(report, listed)},
                   {"errors_by",
                    {{"workload", report.tallies.by_workload},
                     {"cpu", tally_json(report.tallies.by_cpu)},
                     {"numa_node", tally_json(report.tallies.by_numa_node)},
                     {"gpu", tally_json(report.tallies.by_gpu)}}},
                   {"suspects", report.suspects},
+                  {"coverage", coverage_json(report.coverage)},
                   {"min_failing_workers", diagnosis.min_failing_workers},
                   {"max_clean_workers", diagnosis.max_clean_workers},
                   {"diagnosis", diagnosis_lines(report)},
@@ -169,7 +223,7 @@ std::string plan_json(const Plan& plan) { return to_text({{"plan", plan}}, 2); }
 
 std::string triage_json(const TriageResult& result) {
   return to_text(with_nulls({{"cause", result.cause},
-                             {"component", result.component},
+                             {"component", subject_name(result.subject)},
                              {"summary", result.summary},
                              {"evidence", result.evidence},
                              {"next_steps", result.next_steps}}),
@@ -189,7 +243,7 @@ std::string comparison_json(const Comparison& comparison) {
   Json speeds = Json::array();
   for (const Comparison::Group& group : comparison.by_ram_speed) {
     speeds.push_back(group_json(group));
-    speeds.back().update({{"ram_mts", to_number<int>(words(group.name).front())}, {"runs", group.runs}});
+    speeds.back().update({{"ram_mts", group.ram_mts}, {"runs", group.runs}});
   }
   Json differences = Json::array();
   for (const auto& [what, values] : comparison.differences) {

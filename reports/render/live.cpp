@@ -12,7 +12,7 @@ namespace rigcheck {
 namespace {
 
 Seconds time_left(const Plan& plan, const Progress& progress) {
-  Seconds done = progress.seconds;
+  Seconds done = std::min(progress.seconds, plan.stages[progress.stage].duration);
   for (const Stage& earlier : std::span(plan.stages).first(progress.stage)) {
     done += earlier.duration;
   }
@@ -29,6 +29,9 @@ std::string status(const Analysis& analysis, const Progress& progress) {
   if (progress.seconds == Seconds{}) {
     return fmt::format("{} preparing {} for {}", where, format_bytes(stage.needed_bytes),
                        counted(stage.tasks.size(), "worker"));
+  }
+  if (progress.seconds > stage.duration + 1s) {
+    return fmt::format("{} finishing a full check of its data, {}", where, counted(analysis.error_count(), "error"));
   }
   return fmt::format("{} {} left, {}", where, format_duration(time_left(plan, progress)),
                      counted(analysis.error_count(), "error"));

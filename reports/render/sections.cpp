@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "common/text.hpp"
@@ -44,7 +46,10 @@ std::string headline(const Report& report) {
     return fmt::format("no errors, but the test did not run as planned ({})", run);
   }
   if (report.verdict() == Verdict::kFail) {
-    return fmt::format("{} in {} of load ({})", counted(report.error_count, "hardware error"), time, run);
+    const std::string events = report.event_count < report.error_count
+                                   ? fmt::format(", which are {},", counted(report.event_count, "separate event"))
+                                   : "";
+    return fmt::format("{}{} in {} of load ({})", counted(report.error_count, "hardware error"), events, time, run);
   }
   return fmt::format("no errors in {} of verified load ({})", time, run);
 }
@@ -59,9 +64,17 @@ Lines tally_lines(const Report& report) {
 }
 
 Lines error_lines(const Report& report, std::size_t most) {
+  // The first of each kind of evidence come before the second of any.
+  std::map<EvidenceKind, std::size_t> counts;
+  std::set<std::pair<std::size_t, const Fault*>> ranked;
+  for (const Fault& fault : report.errors) {
+    if (const std::size_t rank = counts[evidence_kind(fault)]++; rank < most) {
+      ranked.emplace(rank, &fault);
+    }
+  }
   Lines lines;
-  for (const Fault& fault : std::span(report.errors).first(std::min(report.errors.size(), most))) {
-    lines.push_back(fmt::format("at {:.1f} s, {}", fault.time - report.start.time, describe(fault)));
+  for (const auto& [rank, fault] : ranked) {
+    lines.push_back(fmt::format("at {:.1f} s, {}", fault->time - report.start.time, describe(*fault)));
   }
   return first_few(lines, report.error_count, most);
 }
@@ -77,6 +90,31 @@ Lines work_lines(const Report& report) {
                                        : fmt::format("{:<8}{} ({}){}", name_of(kind), describe(totals.work),
                                                      describe(totals.work, totals.seconds),
                                                      kind == Kind::kMemory ? " over " + format_bytes(tested) : ""));
+  }
+  return lines;
+}
+
+Lines coverage_lines(const Report& report) {
+  const Coverage& coverage = report.coverage;
+  if (report.seconds() == Seconds{}) {
+    return {};
+  }
+  Lines lines{"RAM: not tested"};
+  if (coverage.memory_bytes > 0) {
+    const double percent = 100 * coverage.memory_share.value_or(0);
+    lines.back() =
+        fmt::format("RAM: {}, which is {}% of it, in {:.1f} full passes", format_bytes(coverage.memory_bytes),
+                    percent < 1 ? "under 1" : fmt::format("{:.0f}", std::floor(percent)), coverage.memory_passes);
+  }
+  if (coverage.cpus) {
+    lines.push_back(fmt::format("CPUs: {} of {}; GPUs: {} of {}", *coverage.cpus, coverage.cpus_total,
+                                coverage.gpus.value_or(0), coverage.gpus_total));
+  }
+  if (coverage.rules_out_interval && !report.start.plan.experiment) {  // a diagnosis says it among its findings
+    lines.push_back(
+        fmt::format("this rules out, with 95% confidence, a fault that strikes more often than every {} under "
+                    "such load; a rarer one may remain",
+                    format_duration(*coverage.rules_out_interval)));
   }
   return lines;
 }

@@ -13,6 +13,7 @@ std::string headline(const Report& report);  // what follows the verdict's name
 Lines tally_lines(const Report& report);
 Lines error_lines(const Report& report, std::size_t most);
 Lines work_lines(const Report& report);
+Lines coverage_lines(const Report& report);
 Lines telemetry_lines(const Report& report);
 Lines advisory_lines(std::span<const Advisory> advisories);
 Lines not_tested_lines(const Report& report);

@@ -146,7 +146,7 @@ std::string timeline_picture(const Report& report) {
 std::string bits_picture(const Report& report) {
   std::array<std::uint64_t, 64> counts{};
   for (const Fault& fault : report.errors) {
-    for (const int bit : fault.virtual_address || fault.device_address ? wrong_bits(fault) : std::vector<int>{}) {
+    for (const int bit : fault.virtual_address() || fault.device_address() ? wrong_bits(fault) : std::vector<int>{}) {
       ++counts.at(bit);
     }
   }
@@ -156,13 +156,13 @@ std::string bits_picture(const Report& report) {
 std::string addresses_picture(const Report& report) {
   Bytes top = std::max(report.start.machine.memory.total_bytes, 1_MiB);
   for (const Fault& fault : report.errors) {
-    top = std::max(top, fault.physical_address.value_or(Hex{}).value);
+    top = std::max(top, fault.physical_address().value_or(Hex{}).value);
   }
   const Bytes bin_size = round_up((top / 64) + 1, top > 8_GiB ? 128_MiB : 16_MiB);
   std::array<std::uint64_t, 64> counts{};
   for (const Fault& fault : report.errors) {
-    if (fault.physical_address) {
-      ++counts.at(fault.physical_address->value / bin_size);
+    if (fault.physical_address()) {
+      ++counts.at(fault.physical_address()->value / bin_size);
     }
   }
   return histogram(counts, "by physical address", [&](int bin) { return format_bytes(bin * bin_size); });

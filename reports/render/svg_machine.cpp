@@ -123,7 +123,7 @@ class Painter {
       const std::uint64_t errors = count_in(report_.tallies.by_numa_node, node.value_or(-1));
       svg_.rect(x, y, width, height,
                 accused([&](const Suspect& one) {
-                  return nodes.size() > 1 && one.component == "ram" && one.numa_node == node;
+                  return nodes.size() > 1 && one.component == Component::kRam && one.numa_node == node;
                 })
                     ? "doubt"
                     : "panel");

@@ -74,6 +74,7 @@ std::string report_text(const Report& report) {
          section("Not as planned", first_few(report.shortfalls, report.shortfalls.size(), kShown)) +
          section("Diagnosis", diagnosis_lines(report)) +
          section("Errors", tally_lines(report) + error_lines(report, kShown)) +
+         section("Covered", coverage_lines(report)) + section("If your crashes go on", report.coverage.next_steps) +
          section("Verified", work_lines(report)) + section("Peaks", telemetry_lines(report)) +
          section("Machine", machine_lines(report.start.machine)) +
          section("Advisories", advisory_lines(report.advisories)) + section("Not tested", not_tested_lines(report)) +
@@ -100,7 +101,7 @@ std::string plan_text(const Plan& plan) {
   for (const Stage& stage : plan.stages) {
     std::map<Kind, std::vector<const Task*>> workers;
     for (const Task& task : stage.tasks) {
-      if (task.parent.has_value() == (task.kind == Kind::kLoader)) {
+      if (task.parent.has_value() == (info_of(task.kind).processes == Processes::kParentWithWorkers)) {
         workers[task.kind].push_back(&task);
       }
     }
@@ -135,7 +136,8 @@ std::string triage_text(const TriageResult& result) {
         fmt::format("  {}{}: {}", line.source, line.line == 0 ? "" : fmt::format(":{}", line.line), line.text));
   }
   return fmt::format("{}{}: {}\n", kTitles.at(static_cast<std::size_t>(result.cause)),
-                     result.component.empty() ? "" : " (" + result.component + ")", printable(result.summary)) +
+                     result.subject == Subject{} ? "" : " (" + subject_name(result.subject) + ")",
+                     printable(result.summary)) +
          section("Evidence", lines) + section("Next", numbered(result.next_steps));
 }
 

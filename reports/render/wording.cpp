@@ -45,7 +45,7 @@ std::string verdict_name(Verdict verdict) {
 }
 
 std::vector<int> wrong_bits(const Fault& fault) {
-  const std::uint64_t difference = fault.expected && fault.actual ? fault.expected->value ^ fault.actual->value : 0;
+  const std::uint64_t difference = fault.value ? fault.value->mask() : 0;
   std::vector<int> bits;
   for (unsigned bit = 0; bit < 64; ++bit) {
     if (((difference >> bit) & 1U) != 0) {
@@ -72,35 +72,39 @@ std::vector<std::string> clock_reason_names(std::uint64_t reasons) {
 
 std::string describe(const Fault& fault) {
   std::vector<std::string> facts;
-  add_text(facts, "", fault.signal);
+  const Crash crash = fault.crash.value_or(Crash{});
+  add_text(facts, "", crash.signal);
   add_text(facts, "", fault.detail);
-  add_text(facts, "instruction ", fault.instruction);
-  add_hex(facts, "fault address", fault.fault_address);
-  add_gpu(facts, "GPU", fault.gpu);
-  add_gpu(facts, "from GPU", fault.peer_gpu);
-  add_hex(facts, "device address", fault.device_address);
-  add_hex(facts, "address", fault.virtual_address);
-  add_hex(facts, "physical", fault.physical_address);
+  add_text(facts, "instruction ", crash.instruction);
+  add_hex(facts, "fault address", crash.fault_address);
+  add_gpu(facts, "GPU", fault.gpu());
+  add_gpu(facts, "from GPU", fault.sender());
+  add_hex(facts, "device address", fault.device_address());
+  add_hex(facts, "address", fault.virtual_address());
+  add_hex(facts, "physical", fault.physical_address());
   if (const auto bits = wrong_bits(fault); !bits.empty()) {
     facts.push_back(bits.size() > 8 ? counted(bits.size(), "bit")
                                     : fmt::format("bit{} {}", bits.size() > 1 ? "s" : "", format_id_list(bits)));
   }
-  add_hex(facts, "expected", fault.expected, 16);
-  add_hex(facts, "read", fault.actual, 16);
-  add_hex(facts, "re-read", fault.reread, 16);
+  if (fault.value) {
+    add_hex(facts, "expected", fault.value->expected, 16);
+    add_hex(facts, "read", fault.value->actual, 16);
+    add_hex(facts, "re-read", fault.value->reread, 16);
+  }
   add_number(facts, "CPU", fault.cpu);
   add_number(facts, "written by CPU", fault.writer_cpu);
   add_number(facts, "node", fault.numa_node);
   add_text(facts, "file ", fault.file);
-  add_text(facts, "DIMM ", fault.dimm);
-  add_text(facts, "device ", fault.device);
+  add_text(facts, "DIMM ", fault.dimm());
+  add_text(facts, "device ", fault.pci_address());
 
   std::vector<std::string> source;
-  add_text(source, "", fault.workload ? name_of(*fault.workload) : "");
-  add_text(source, "", fault.test);
-  add_text(source, "", fault.step);
-  return fmt::format("{} {} {}: {}", name_of(fault.kind), fault.workload ? "in" : "from", join(source, "/"),
-                     join(facts));
+  if (fault.finder) {
+    add_text(source, "", fault.source());
+    add_text(source, "", fault.finder->test);
+  }
+  add_text(source, "", name_of(fault.step));
+  return fmt::format("{} {} {}: {}", name_of(fault.kind), fault.finder ? "in" : "from", join(source, "/"), join(facts));
 }
 
 std::string describe(const Work& work, std::optional<Seconds> time) {

@@ -34,7 +34,7 @@ void Triage::add(const Clue& clue) {
   if (clue.topic == Topic::kSegfault && crashes_.size() < kMostCrashes) {
     crashes_.push_back({clue, source_});
   }
-  const std::string key = leads_.size() < kMostLeads ? clue.meaning : name_of(clue.cause) + clue.component;
+  const std::string key = leads_.size() < kMostLeads ? clue.meaning : name_of(clue.cause) + subject_name(clue.subject);
   if (clue.cause != Cause::kNone) {
     quote(leads_.try_emplace(key, Lead{.clue = clue, .order = leads_.size()}).first->second, clue, source_);
   }
@@ -73,7 +73,7 @@ std::vector<Triage::Lead> Triage::leads_from_crashes() const {
     if (crashes.size() >= (programs.size() > 1 ? 3 : 6) && 3 * crashes.size() >= 2 * varied) {
       add_lead({.cause = Cause::kHardware,
                 .weight = Weight::kLikely,
-                .component = "cpu",
+                .subject = Component::kCpu,
                 .meaning = fmt::format("{} different faults in {} are on one physical core ({})", crashes.size(),
                                        counted(programs.size(), "program"), core)},
                crashes);
@@ -86,7 +86,7 @@ std::vector<Triage::Lead> Triage::weighed_leads() const {
   const auto any = [&](const auto& condition) {
     return std::ranges::any_of(leads_, [&](const auto& entry) { return condition(entry.second.clue); });
   };
-  const bool throttled = any([](const Clue& clue) { return clue.topic == Topic::kThermal; });
+  const bool throttled = any([](const Clue& clue) { return clue.topic == Topic::kThrottleWithNotice; });
   const bool unclear =
       any([](const Clue& clue) { return clue.cause == Cause::kUndetermined && clue.weight >= Weight::kHint; });
   std::vector<Lead> leads = leads_from_crashes();
@@ -94,17 +94,18 @@ std::vector<Triage::Lead> Triage::weighed_leads() const {
     Lead& lead = leads.emplace_back(known);
     // Throttling causes such notices, and is no reason to crash.
     if ((lead.clue.topic == Topic::kMachineCheckNotice && throttled) ||
-        (lead.clue.topic == Topic::kThermal && unclear)) {
+        (lead.clue.topic == Topic::kThrottleWithNotice && unclear)) {
       lead.clue.weight = Weight::kWake;
     } else if (lead.clue.topic == Topic::kPcieCorrected) {
       // A link corrects an error now and then, and is none the worse.
-      lead.clue.cause = lead.count >= 3 ? Cause::kHardware : Cause::kNone;
-      lead.clue.weight = lead.count >= 3 ? Weight::kLikely : Weight::kWake;
+      constexpr std::uint64_t kMoreThanNowAndThen = 3;
+      lead.clue.cause = lead.count >= kMoreThanNowAndThen ? Cause::kHardware : Cause::kNone;
+      lead.clue.weight = lead.count >= kMoreThanNowAndThen ? Weight::kLikely : Weight::kWake;
     }
   }
   // Of equals, the more telling cause wins. RAM goes before the processor, which only reports its errors.
   const auto rank = [](const Lead& lead) {
-    return std::tuple(lead.clue.weight, lead.clue.cause, lead.clue.component == "ram", ~lead.order);
+    return std::tuple(lead.clue.weight, lead.clue.cause, lead.clue.subject == Subject(Component::kRam), ~lead.order);
   };
   std::ranges::sort(leads, std::greater(), rank);
   return leads;
@@ -117,7 +118,7 @@ TriageResult Triage::finish() {
   if (!leads.empty() && leads.front().clue.cause != Cause::kNone) {
     const Clue& first = leads.front().clue;
     finding = {.cause = first.cause,
-               .component = first.component,
+               .subject = first.subject,
                .summary = first.meaning +
                           (first.topic == Topic::kSegfault || first.place.empty() ? "" : " (" + first.place + ")")};
   }
@@ -132,7 +133,7 @@ TriageResult Triage::finish() {
       }
     }
   }
-  finding.next_steps = next_steps_for(finding.cause, finding.component);
+  finding.next_steps = next_steps_for(finding.cause, finding.subject);
   return finding;
 }
 

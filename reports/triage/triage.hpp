@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "probes/log_scanner.hpp"
+#include "reports/triage/log_scanner.hpp"
 
 namespace rigcheck {
 
@@ -18,7 +18,7 @@ struct Quote {
 
 struct TriageResult {
   Cause cause = Cause::kNone;
-  std::string component;
+  Subject subject;
   std::string summary;
   std::vector<Quote> evidence;  // what decides comes first
   std::vector<std::string> next_steps;
@@ -63,6 +63,6 @@ class Triage {
   std::vector<Crash> crashes_;
 };
 
-std::vector<std::string> next_steps_for(Cause cause, std::string_view component);
+std::vector<std::string> next_steps_for(Cause cause, const Subject& subject);
 
 }  // namespace rigcheck

@@ -7,8 +7,8 @@
 
 #include "common/digest.hpp"
 #include "common/errors.hpp"
-#include "common/socket.hpp"
 #include "stress/memory/block.hpp"
+#include "stress/process/socket.hpp"
 #include "stress/process/spawn.hpp"
 
 namespace rigcheck {
@@ -27,25 +27,34 @@ Answer answer_to(int question) {
 
 class Churn final : public Workload {
  public:
-  explicit Churn(Context& context) : context_(context) { inherited_.write(context, {.key = context.task().seed}); }
+  explicit Churn(Context& context) : context_(context) {
+    inherited_.write(context, {.key = context.task().seed});
+    inherited_.check(context, Step::kParentsPages);
+    inherited_.writer.reset();  // it wrote them right, and must not get the blame for all that happens to them later
+  }
 
   Work step() override {
     const auto question = static_cast<int>(mix(context_.task().seed, context_.step_number()) % INT32_MAX);
-    const auto child = context_.spawn(0, [&](Context& self, int socket) -> bool {
+    inherited_.inherited_as = mix(context_.task().seed, context_.step_number());
+    const auto child = context_.spawner().spawn(0, [&](Context& self, int socket) -> bool {
       inherited_.rewrite(self, {.key = context_.task().seed, .pass = 1});
-      inherited_.check(self, "copied pages");
+      inherited_.inherited_as.reset();
+      inherited_.check(self, Step::kCopiedPages);
       exec_self({"--internal", "churn", std::to_string(socket), std::to_string(question)}, socket);
     });
-    auto answer = last_words(*child);
+    auto answer = last_message(*child);
     const Ending ending = child->reap();
+    if (ending == Ending::kRestartParent) {
+      throw RestartWorker();
+    }
     if (ending == Ending::kGaveUp) {
       throw Obstacle("churn cannot run its child processes");
     }
-    Work work = inherited_.check(context_, "parent's pages");  // the child's writes must not show here
+    Work work = inherited_.check(context_, Step::kParentsPages);  // the child's writes must not show here
     if (ending == Ending::kFinished) {
-      context_.hand_off("answer", answer);
+      context_.hand_off(Step::kAnswer, answer);
       if (!std::ranges::equal(answer, answer_to(question))) {
-        context_.report({.step = "answer", .detail = "a fresh process gave the wrong answer"});
+        context_.report({.step = Step::kAnswer, .detail = "a fresh process gave the wrong answer"});
       }
       work += {.bytes = (2 * kInherited) + kAnswered};
     }
@@ -53,10 +62,10 @@ class Churn final : public Workload {
   }
 
  private:
-  std::vector<std::byte> last_words(const Child& child) {
+  std::vector<std::byte> last_message(const Child& child) {
     std::vector<std::byte> words;
     while (true) {
-      context_.wait_for(std::array{child.socket()}, 1s);
+      context_.spawner().wait_for(std::array{child.socket()}, 1s);
       const auto packet = receive_packet(child.socket());
       if (packet && packet->bytes.empty()) {
         return words;

@@ -59,9 +59,9 @@ void write_compressible(Out bytes, std::uint64_t seed) {
   }
 }
 
-class RoundTrip final : public Computation {
+class PackAndUnpack final : public Computation {
  public:
-  RoundTrip(Codec codec, std::uint64_t seed) : codec_(codec), seed_(seed) {
+  PackAndUnpack(Codec codec, std::uint64_t seed) : codec_(codec), seed_(seed) {
     allocate(kOriginal, (kUnpackings * kOriginal) + kRoom);
   }
 
@@ -100,7 +100,7 @@ class RoundTrip final : public Computation {
 std::unique_ptr<Workload> make_round_trips(Context& context, Codec codec) {
   std::vector<std::unique_ptr<Computation>> trips(2);
   Random random(context.task().seed);
-  std::ranges::generate(trips, [&] { return std::make_unique<RoundTrip>(codec, random()); });
+  std::ranges::generate(trips, [&] { return std::make_unique<PackAndUnpack>(codec, random()); });
   return repeat(context, std::move(trips));
 }
 

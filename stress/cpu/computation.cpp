@@ -5,7 +5,7 @@
 
 #include "common/digest.hpp"
 #include "common/errors.hpp"
-#include "stress/compare.hpp"
+#include "stress/checks/compare.hpp"
 
 namespace rigcheck {
 namespace {
@@ -16,6 +16,8 @@ class Repeated {
  public:
   Repeated(Context& context, std::unique_ptr<Computation> computation)
       : context_(context), job_(std::move(computation)) {}
+
+  [[nodiscard]] bool proved() const { return reference_.has_value(); }
 
   Work step() {
     if (!reference_) {
@@ -32,9 +34,9 @@ class Repeated {
  private:
   Digest run() {
     std::memset(job_->output().data(), 0xff, job_->output().size());  // so that a dropped write cannot pass
-    context_.hand_off("inputs", job_->inputs());
+    context_.hand_off(Step::kInputs, job_->inputs());
     work_ = job_->compute();
-    context_.hand_off("result", job_->output());
+    context_.hand_off(Step::kResult, job_->output());
     context_.beat();
     return digest(job_->output());
   }
@@ -61,7 +63,7 @@ class Repeated {
             "to a bug in a library and not to the hardware");
       }
     }
-    context_.report({.step = "reference", .detail = "the first result failed its proof", .cpu = cpu});
+    context_.report({.step = Step::kReference, .detail = "the first result failed its proof", .cpu = cpu});
     context_.follow_route();
   }
 
@@ -72,12 +74,12 @@ class Repeated {
     }
     const Digest again = run();
     if (again != result || again == reference_) {
-      context_.report(difference("result", job_->output(), output, Blame::kComputation));
+      context_.report(difference(Step::kResult, job_->output(), output, Blame::kComputation));
     } else if (job_->output_is_right()) {
-      context_.report({.step = "reference", .detail = "the remembered result changed in memory"});
+      context_.report({.step = Step::kRememberedResult, .detail = "the remembered result changed in memory"});
       reference_.reset();
     } else {  // the library's own code or tables, which only a fresh process rebuilds
-      throw FatalFault({.step = "result", .detail = "the result is wrong in the same way each time now"});
+      throw FatalFault({.step = Step::kResult, .detail = "the result is wrong in the same way each time now"});
     }
   }
 
@@ -87,9 +89,10 @@ class Repeated {
     if (std::ranges::equal(before, job_->inputs())) {
       return false;
     }
-    Fault fault = difference("inputs", job_->inputs(), before, Blame::kMemory);
-    if (fault.virtual_address) {
-      fault.virtual_address->value += address_of(job_->inputs().data()) - address_of(before.data());
+    Fault fault = difference(Step::kInputs, job_->inputs(), before, Blame::kMemory);
+    if (fault.virtual_address()) {
+      fault.place_as<HostPlace>().virtual_address->value +=
+          address_of(job_->inputs().data()) - address_of(before.data());
     }
     context_.report(fault);
     job_->make_inputs();  // in case it was the rebuilding that went wrong
@@ -104,7 +107,7 @@ class Repeated {
 
 class Repeater final : public Workload {
  public:
-  Repeater(Context& context, std::vector<std::unique_ptr<Computation>> computations) : context_(context) {
+  Repeater(Context& context, std::vector<std::unique_ptr<Computation>> computations) : next_(context.step_number()) {
     for (auto& computation : computations) {
       jobs_.emplace_back(context, std::move(computation));
     }
@@ -112,11 +115,12 @@ class Repeater final : public Workload {
     step();
   }
 
-  Work step() final { return jobs_[context_.step_number() % jobs_.size()].step(); }
+  Work step() final { return jobs_[next_++ % jobs_.size()].step(); }
+  [[nodiscard]] bool checked_all_data() const final { return std::ranges::all_of(jobs_, &Repeated::proved); }
 
  private:
-  Context& context_;
   std::vector<Repeated> jobs_;
+  std::size_t next_;
 };
 
 }  // namespace

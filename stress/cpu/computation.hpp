@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "common/exact.hpp"
 #include "common/handles.hpp"
+#include "stress/checks/exact.hpp"
 #include "stress/workload.hpp"
 
 namespace rigcheck {

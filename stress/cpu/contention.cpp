@@ -22,8 +22,9 @@ class Contention final : public Workload {
  public:
   explicit Contention(Context& context)
       : context_(context),
-        total_(view_as<std::atomic<std::uint64_t>>(context.commons()).front()),
-        accounts_(view_as<Account>(context.commons().subspan(sizeof total_)).first(context.stage().tasks.size())),
+        total_(view_as<std::atomic<std::uint64_t>>(context.shared().commons).front()),
+        accounts_(
+            view_as<Account>(context.shared().commons.subspan(sizeof total_)).first(context.stage().tasks.size())),
         mine_(accounts_[context.task_index()]),
         own_(mine_.own) {}
 
@@ -32,15 +33,14 @@ class Contention final : public Workload {
     for (std::uint64_t add = 0; add < kAdds; ++add) {
       ++total_;
       if (const std::uint64_t seen = mine_.own++; seen != own_++) {
-        context_.report({.step = "own word",
+        context_.report({.step = Step::kOwnWord,
                          .detail = "a word that only this worker writes changed",
-                         .expected = Hex{own_ - 1},
-                         .actual = Hex{seen}});
+                         .value = WrongValue{.expected = {own_ - 1}, .actual = {seen}}});
         own_ = seen + 1;
       }
     }
     mine_.at_least += kAdds;
-    context_.hand_off("counters", context_.commons());
+    context_.hand_off(Step::kCounters, context_.shared().commons);
     check_total();
     return {.bytes = 2 * kAdds * sizeof own_};
   }
@@ -66,10 +66,9 @@ class Contention final : public Workload {
     const std::uint64_t most = sum(&Account::at_most);
     if (total < least || total > most) {
       const std::uint64_t nearest = total < least ? least : most;
-      context_.report({.step = "total",
+      context_.report({.step = Step::kTotal,
                        .detail = "the shared total is not the sum of all additions",
-                       .expected = Hex{nearest},
-                       .actual = Hex{total}});
+                       .value = WrongValue{.expected = {nearest}, .actual = {total}}});
       reported_ += nearest - total;
     }
   }

@@ -5,9 +5,9 @@
 #include <functional>
 #include <utility>
 
+#include "stress/checks/training_step.hpp"
 #include "stress/cpu/computation.hpp"
 #include "stress/cpu/onednn.hpp"
-#include "stress/training_step.hpp"
 
 namespace rigcheck {
 namespace {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <span>
 
-#include "common/convolution.hpp"
 #include "configs/profile.hpp"
+#include "stress/checks/convolution.hpp"
 
 namespace rigcheck {
 

@@ -6,10 +6,11 @@
 #include <map>
 
 #include "common/errors.hpp"
+#include "common/random.hpp"
 #include "common/text.hpp"
 #include "configs/profile_loader.hpp"
 #include "reports/analysis/diagnosis.hpp"
-#include "reports/analysis/evidence.hpp"
+#include "reports/analysis/work_shares.hpp"
 
 namespace rigcheck {
 namespace {
@@ -51,8 +52,7 @@ class Designer {
       for (const int trial : diagnosis_.failed_trials) {
         failing += report_.stages[trial].seconds;
       }
-      const auto events =
-          static_cast<double>(std::max<std::size_t>(1, first_of_bursts(all_errors(report_), 200ms).size()));
+      const auto events = static_cast<double>(std::max<std::size_t>(1, report_.event_count));
       wanted = std::clamp(3 * failing / events, experiment_.budget / 100, experiment_.budget / 12);
     }
     wanted = std::max(wanted, kShortestTrial);

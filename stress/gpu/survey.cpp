@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "common/socket.hpp"
 #include "probes/machine_json.hpp"
 #include "stress/process/helper.hpp"
+#include "stress/process/socket.hpp"
 
 #ifdef RIGCHECK_CUDA
 #include "stress/gpu/cuda/driver.hpp"
@@ -26,7 +26,7 @@ GpuSurvey list_cards() {
 GpuSurvey survey_gpus() {
   GpuSurvey survey{.problem = "NVIDIA's driver hung or crashed when asked for its cards; see `dmesg`, and reboot",
                    .has_driver = true};
-  Helper helper("gpu-survey", {});
+  Helper helper("gpu-survey", {}, {});
   for (const Seconds deadline = monotonic_now() + kPatience; !helper.ended() && monotonic_now() < deadline;) {
     readable(std::array{helper.socket()}, deadline - monotonic_now());
     if (const auto answer = helper.receive()) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/random.hpp"
+#include "common/text.hpp"
 #include "stress/loader/jpeg_errors.hpp"
 
 namespace rigcheck {
@@ -86,10 +87,19 @@ void write_image(const Folder& folder, int index, Texture& texture, std::uint64_
     jpeg_write_scanlines(&codec, &row, 1);
   }
   jpeg_finish_compress(&codec);
-  folder.write_new(fmt::format("{:04}.jpeg", index), std::as_bytes(std::span(start, size)));
+  const auto bytes = std::as_bytes(std::span(start, size));
+  folder.write_new(fmt::format("{:04}-{}-{:016x}.jpeg", index, size, digest(bytes)), bytes);
 }
 
 }  // namespace
+
+GeneratedFile generated_file(const Path& path) {
+  const std::string stem = path.stem();
+  const auto fields = split(stem, '-');
+  return fields.size() != 3
+             ? GeneratedFile{}
+             : GeneratedFile{to_number<Bytes>(fields[1]).value_or(0), to_number<Digest>(fields[2], 16).value_or(0)};
+}
 
 Path ensure_corpus(const Folder& scratch, std::uint64_t seed, const std::function<void()>& beat) {
   if (!std::filesystem::exists(scratch.at("corpus"))) {

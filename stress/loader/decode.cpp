@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,8 @@ namespace {
 constexpr std::string_view kJpegMagic = "\xff\xd8\xff";
 constexpr std::string_view kPngMagic = "\x89PNG";
 constexpr std::uint64_t kMostPixels = 1'000'000'000;
-constexpr Bytes kMostWholeImageBytes = 512_MiB;  // progressive JPEGs and PNGs are held whole
+constexpr Bytes kMostWholeImageBytes = 512_MiB;  // a progressive JPEG is held whole
+constexpr Bytes kMostPngBytes = 128_MiB;         // and so is an interlaced PNG
 constexpr int kMostScans = 200;
 
 bool starts_with(std::span<const std::byte> file, std::string_view magic) {
@@ -81,23 +83,78 @@ void decode_jpeg(std::span<const std::byte> file, StripSink& sink) {
   }
 }
 
+struct PngSource {
+  std::span<const std::byte> rest;
+  StripSink& sink;
+};
+
+void read_png_bytes(png_structp codec, png_bytep into, std::size_t count) {
+  auto& source = *static_cast<PngSource*>(png_get_io_ptr(codec));
+  if (count > source.rest.size()) {
+    throw BadImage("a PNG that is cut short");
+  }
+  std::memcpy(into, source.rest.data(), count);
+  // Surplus data can inflate to a thousand times its size without giving a row.
+  if (source.rest.size() % 64_KiB < count) {
+    source.sink.still_working();
+  }
+  source.rest = source.rest.subspan(count);
+}
+
+// libpng throws through these, so that a lack of memory is not taken for a damaged file.
+class PngReader {
+ public:
+  PngReader()
+      : codec(png_create_read_struct_2(
+            PNG_LIBPNG_VER_STRING, nullptr, [](png_structp, png_const_charp) { throw BadImage("a damaged PNG"); },
+            [](png_structp, png_const_charp) {}, nullptr,
+            [](png_structp, png_alloc_size_t size) { return ::operator new(size); },
+            [](png_structp, png_voidp memory) { ::operator delete(memory); })),
+        info(png_create_info_struct(codec)) {}
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&codec, &info, nullptr); }
+
+  png_structp codec;
+  png_infop info;
+};
+
 void decode_png(std::span<const std::byte> file, StripSink& sink) {
-  png_image image{.version = PNG_IMAGE_VERSION};
-  const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&image, png_image_free);
-  if (png_image_begin_read_from_memory(&image, file.data(), file.size()) == 0 ||
-      Bytes{image.width} * image.height * kPixelBytes > kMostWholeImageBytes / 4) {  // one call, with no sign of life
-    throw BadImage("not a usable PNG");
+  const PngReader png;
+  PngSource source{file, sink};
+  png_set_read_fn(png.codec, &source, read_png_bytes);
+  png_set_keep_unknown_chunks(png.codec, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // skips text and colour profiles
+  png_read_info(png.codec, png.info);
+  const unsigned height = png_get_image_height(png.codec, png.info);
+  const Bytes row_bytes = Bytes{png_get_image_width(png.codec, png.info)} * kPixelBytes;
+  if (row_bytes * height > kMostPngBytes) {
+    throw BadImage("too large");
   }
-  image.format = PNG_FORMAT_RGBA;
-  std::vector<std::uint8_t> pixels(Bytes{image.width} * image.height * kPixelBytes);
-  if (png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr) == 0) {
-    throw BadImage("a damaged PNG");
+  png_set_expand(png.codec);
+  png_set_strip_16(png.codec);
+  png_set_gray_to_rgb(png.codec);
+  png_set_add_alpha(png.codec, 0xff, PNG_FILLER_AFTER);
+  const int passes = png_set_interlace_handling(png.codec);
+  png_read_update_info(png.codec, png.info);
+
+  // An interlaced file gives its rows only in the last pass.
+  std::vector<std::uint8_t> whole(passes > 1 ? row_bytes * height : 0);
+  for (Bytes done = 0; done < passes * whole.size(); done += row_bytes) {
+    png_read_row(png.codec, &whole[done % whole.size()], nullptr);
+    if (done % 16_MiB < row_bytes) {
+      sink.still_working();
+    }
   }
-  sink.begin(image.width, image.height);
-  for (std::span rest(pixels); !rest.empty();) {
+  sink.begin(row_bytes / kPixelBytes, height);
+  for (Bytes done = 0; done < row_bytes * height;) {
     const auto strip = sink.next_strip();
-    std::ranges::copy(rest.first(strip.size()), strip.begin());
-    rest = rest.subspan(strip.size());
+    for (Bytes at = 0; at < strip.size(); at += row_bytes, done += row_bytes) {
+      if (whole.empty()) {
+        png_read_row(png.codec, &strip[at], nullptr);
+      } else {
+        std::memcpy(&strip[at], &whole[done], row_bytes);
+      }
+    }
     sink.strip_filled();
   }
 }

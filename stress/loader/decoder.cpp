@@ -23,25 +23,25 @@ void make_batch(Context& worker, int socket, std::span<const SampleId> samples, 
     const bool drop = random.between(0, 1) < worker.settings().cache_misses;
     observations.push_back(reader.load(sample, drop ? SampleReader::Cache::kDropAfter : SampleReader::Cache::kUse));
     if (observations.back().outcome == Outcome::kImage) {
-      worker.hand_off("shared memory", reader.tensor());
+      worker.hand_off(Step::kSharedMemory, reader.tensor());
       append(batch, reader.tensor());
       ++receipt.images;
     }
-    if (worker.finishing() && !worker.replaying()) {
+    if (worker.should_wrap_up()) {
       break;
     }
   }
   const auto bytes = std::as_writable_bytes(std::span(observations));
   receipt.samples = observations.size();
   receipt.observations = digest(bytes);
-  worker.hand_off("receipt", bytes);
+  worker.hand_off(Step::kReceipt, bytes);
   append(batch, bytes);
   send_packet(socket, std::as_bytes(std::span(&receipt, 1)), batch.get());
 }
 
 }  // namespace
 
-Context::ChildStep decoder_steps(const Dataset& dataset, const SampleList& list, std::uint64_t crop_seed) {
+Spawner::ChildStep decoder_steps(const Dataset& dataset, const SampleList& list, std::uint64_t crop_seed) {
   // The reader is made in the child, whose Context it needs.
   return [&dataset, &list, crop_seed, reader = std::shared_ptr<SampleReader>()](Context& worker, int socket) mutable {
     if (!reader) {
@@ -49,13 +49,15 @@ Context::ChildStep decoder_steps(const Dataset& dataset, const SampleList& list,
     }
     std::optional<Packet> request;
     while (!(request = receive_packet(socket))) {
-      worker.wait_for(std::array{socket}, 1s);
+      worker.spawner().wait_for(std::array{socket}, 1s);
     }
     request->file = Fd();
-    if (!request->bytes.empty()) {
-      make_batch(worker, socket, view_as<const SampleId>(std::span(request->bytes)), *reader, list);
+    if (request->bytes.empty()) {
+      list.check_own_copies(worker);
+      return false;
     }
-    return !request->bytes.empty();
+    make_batch(worker, socket, view_as<const SampleId>(std::span(request->bytes)), *reader, list);
+    return true;
   };
 }
 

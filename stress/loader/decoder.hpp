@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/socket.hpp"
 #include "stress/loader/sample_list.hpp"
 #include "stress/loader/sample_reader.hpp"
+#include "stress/process/socket.hpp"
 
 namespace rigcheck {
 
@@ -18,6 +18,6 @@ struct Receipt {
 };
 
 // The steps of one loader worker: each makes a batch. A closed socket ends it.
-Context::ChildStep decoder_steps(const Dataset& dataset, const SampleList& list, std::uint64_t crop_seed);
+Spawner::ChildStep decoder_steps(const Dataset& dataset, const SampleList& list, std::uint64_t crop_seed);
 
 }  // namespace rigcheck

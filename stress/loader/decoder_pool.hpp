@@ -13,7 +13,7 @@ class DecoderPool {
   using Request = std::vector<SampleId>;
   using Source = std::function<Request()>;  // gives an empty request when there are no more
 
-  DecoderPool(Context& context, Context::ChildStep steps, Source source);
+  DecoderPool(Context& context, Spawner::ChildStep steps, Source source, std::size_t dataset_size);
 
   struct Delivery {
     Receipt receipt;
@@ -26,7 +26,7 @@ class DecoderPool {
   void discard(Fd file) { spent_ = std::move(file); }
 
   [[nodiscard]] bool drained() const;
-  void dismiss();  // once drained
+  void end_workers();  // once drained
 
  private:
   struct Worker {
@@ -34,12 +34,13 @@ class DecoderPool {
     std::deque<Request> requests;
   };
 
+  void take_over_replay(std::size_t dataset_size);
   void start(std::size_t index);
   void top_up(Worker& worker, std::size_t depth);
   void replace(std::size_t index);
 
   Context& context_;
-  Context::ChildStep steps_;
+  Spawner::ChildStep steps_;
   Source source_;
   std::vector<Worker> workers_;
   std::deque<std::size_t> ready_;

@@ -8,12 +8,12 @@
 
 #include "common/errors.hpp"
 #include "common/text.hpp"
-#include "stress/compare.hpp"
-#include "stress/feed.hpp"
+#include "stress/checks/compare.hpp"
+#include "stress/checks/vectors.hpp"
 #include "stress/loader/corpus.hpp"
 #include "stress/loader/decoder_pool.hpp"
-#include "stress/loader/ledger.hpp"
-#include "stress/vectors.hpp"
+#include "stress/loader/feed.hpp"
+#include "stress/loader/load_checker.hpp"
 
 namespace rigcheck {
 namespace {
@@ -24,11 +24,11 @@ Dataset open_dataset(Context& context) {
   cap_vectors(context.settings().isa);
   const auto beat = [&] { context.beat(); };
   const std::string& folder = context.settings().dataset;
-  Dataset dataset(folder.empty() ? ensure_corpus(context.scratch(), context.task().seed, beat) : Path(folder),
+  Dataset dataset(folder.empty() ? ensure_corpus(context.shared().scratch, context.task().seed, beat) : Path(folder),
                   folder.empty(), beat);
   if (dataset.passed_over() > 0) {
-    context.note({"data-set entries skipped as broken links, special files or closed folders", dataset.passed_over(),
-                  dataset.example_passed_over()});
+    context.send(Note{"data-set entries skipped as broken links, special files or closed folders",
+                      dataset.passed_over(), dataset.example_passed_over()});
   }
   return dataset;
 }
@@ -54,7 +54,7 @@ class Loader final : public Workload {
       begin_epoch();
     }
     if (paced_by_gpu_ && context_.now() < last_batch_ + kLongestWaitForGpu &&
-        context_.wait_for(std::array{context_.feed()}, 50ms).empty()) {
+        context_.spawner().wait_for(std::array{context_.shared().feed}, 50ms).empty()) {
       return {};
     }
     return consume_next();
@@ -66,7 +66,8 @@ class Loader final : public Workload {
     while (!pool_->drained()) {
       work += consume_next();
     }
-    work += ledger_.confirm_outstanding();
+    work += checker_.confirm_outstanding();
+    checker_.check_generated_files();
     end_epoch();
     return work;
   }
@@ -74,17 +75,19 @@ class Loader final : public Workload {
  private:
   void end_epoch() {
     if (pool_) {
-      pool_->dismiss();
+      pool_->end_workers();
       pool_.reset();
       list_.check(context_);
     }
-    ledger_.send_notes();
+    checker_.send_notes();
   }
 
   void begin_epoch() {
     end_epoch();
     batches_left_ = context_.settings().epoch_batches;
-    pool_.emplace(context_, decoder_steps(dataset_, list_, context_.task().seed), [this] { return next_request(); });
+    pool_.emplace(
+        context_, decoder_steps(dataset_, list_, context_.task().seed), [this] { return next_request(); },
+        dataset_.size());
     if (pool_->drained()) {
       throw Obstacle(
           fmt::format("no usable JPEG or PNG image among {} in the data set", counted(dataset_.size(), "file")));
@@ -115,17 +118,17 @@ class Loader final : public Workload {
     const Mapping batch = Mapping::read_only(file.get(), receipt.file_size());
     const auto tail = batch.bytes().subspan(receipt.tensor_bytes());
     if (digest(tail) != receipt.observations) {
-      context_.report({.step = "shared memory", .detail = "a batch's digests changed on the way"});
+      context_.report({.step = Step::kSharedMemory, .detail = "a batch's digests changed on the way"});
       return {};
     }
     const auto observations = view_as<const Observation>(tail);
     const bool intact = stage(file, batch.bytes().first(receipt.tensor_bytes()), observations);
     Work work;
     for (const Observation& seen : observations) {
-      work += ledger_.enter(seen);
+      work += checker_.enter(seen);
     }
-    if (intact && receipt.images > 0 && take_request_for_batch(context_.feed())) {
-      offer_batch(context_.feed(), file, receipt.images);
+    if (intact && receipt.images > 0 && take_request_for_batch(context_.shared().feed)) {
+      offer_batch(context_.shared().feed, file, receipt.images);
     }
     pace(receipt.images);
     return work;
@@ -137,7 +140,7 @@ class Loader final : public Workload {
     const auto staged = staging_.bytes().first(tensors.size());
     lseek(file.get(), 0, SEEK_SET);
     checked(read_fully(file.get(), staged) == staged.size() ? 0 : -1, "read a batch from shared memory");
-    context_.hand_off("staging", staged);
+    context_.hand_off(Step::kStaging, staged);
     bool intact = true;
     Bytes offset = 0;
     for (const Observation& seen : observations) {
@@ -155,13 +158,13 @@ class Loader final : public Workload {
   }
 
   void report_damage(const Observation& seen, std::span<const std::byte> shared, std::span<const std::byte> staged) {
-    Fault fault{.step = "shared memory", .detail = "a tensor is not what its worker made"};
+    Fault fault{.step = Step::kSharedMemory, .detail = "a tensor is not what its worker made"};
     if (digest(shared) == seen.tensor) {
-      fault = difference("staging", shared, staged, Blame::kMemory);
+      fault = difference(Step::kStaging, shared, staged, Blame::kMemory);
     } else if (reader_.load(seen.sample).tensor == seen.tensor) {
-      fault = difference("shared memory", reader_.tensor(), shared, Blame::kMemory);
+      fault = difference(Step::kSharedMemory, reader_.tensor(), shared, Blame::kMemory);
     }
-    fault.writer_cpu = fault.step == "staging" ? context_.cpu() : seen.cpu;
+    fault.writer_cpu = fault.step == Step::kStaging ? context_.cpu() : seen.cpu;
     fault.file = dataset_.path(seen.sample);
     context_.report(fault);
   }
@@ -181,7 +184,7 @@ class Loader final : public Workload {
   SampleList list_{context_};
   Sampler sampler_{dataset_.size(), context_.task().seed};
   SampleReader reader_{context_, dataset_, context_.task().seed};
-  Ledger ledger_{context_, dataset_, sampler_, reader_};
+  LoadChecker checker_{context_, dataset_, sampler_, reader_};
   Mapping staging_ = Mapping::anonymous(batch_size_ * kTensorBytes, Mapping::Pages::kHuge);
   std::optional<DecoderPool> pool_;
   int batches_left_ = 0;

@@ -1,13 +1,20 @@
 #include "stress/loader/sample_list.hpp"
 
+#include "probes/process.hpp"
+
 namespace rigcheck {
 
 SampleList::SampleList(Context& context)
     : memory_(Mapping::anonymous(round_up(context.settings().sample_list_bytes.value_or(1), kMemoryBlock),
                                  Mapping::Pages::kSmall)),
-      whole_{.words = memory_.as<std::uint64_t>(), .fill = {.key = context.task().seed}, .writer = context.cpu()} {
+      whole_{.words = memory_.as<std::uint64_t>(),
+             .fill = {.key = context.task().seed},
+             .inherited_as = context.task().seed} {
   for (Bytes offset = 0; offset < memory_.bytes().size(); offset += kMemoryBlock) {
-    part(offset, kMemoryBlock).write(context, whole_.fill);
+    // Once this core is known to have written it right, it cannot be blamed for what happens to it later.
+    Block block = part(offset, kMemoryBlock);
+    block.write(context, whole_.fill);
+    block.check(context, Step::kParentsSampleList);
     context.beat();
   }
 }
@@ -20,18 +27,35 @@ Block SampleList::part(Bytes offset, Bytes size) const {
 
 void SampleList::dirty_for_one_image(Context& worker, Random& random) const {
   for (int count = 0; count < kPagesDirtiedPerImage; ++count) {
-    const Block page = part(round_down(random.below(memory_.bytes().size()), kPageSize), kPageSize);
+    Block page = part(round_down(random.below(memory_.bytes().size()), kPageSize), kPageSize);
+    // First where it lies, so that damage which all workers inherited is found at its own address.
+    page.check(worker, Step::kSampleList);
     volatile std::uint64_t& references = page.words.front();
     references = references + 0;
-    page.check(worker, "sample list");
+    page.writer = worker.cpu();
+    page.inherited_as.reset();
+    page.check(worker, Step::kSampleList);
   }
 }
 
-void SampleList::check(Context& context) const {
+void SampleList::check_own_copies(Context& worker) const {
+  PageMap pages;
+  for (Bytes offset = 0; offset < memory_.bytes().size(); offset += kPageSize) {
+    if (pages.at(address_of(&memory_.bytes()[offset])).exclusive) {
+      part(offset, kPageSize).check(worker, Step::kSampleList);
+    }
+    if (offset % 64_MiB == 0) {
+      worker.beat();
+    }
+  }
+}
+
+void SampleList::check(Context& context) {
   for (Bytes offset = 0; offset < memory_.bytes().size(); offset += kMemoryBlock) {
-    part(offset, kMemoryBlock).check(context, "parent's sample list");
+    part(offset, kMemoryBlock).check(context, Step::kParentsSampleList);
     context.beat();
   }
+  whole_.inherited_as = mix(whole_.inherited_as.value_or(0));  // all is put right, so any further damage is new
 }
 
 }  // namespace rigcheck

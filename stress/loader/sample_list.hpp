@@ -12,7 +12,10 @@ class SampleList {
   explicit SampleList(Context& context);
 
   void dirty_for_one_image(Context& worker, Random& random) const;
-  void check(Context& context) const;
+  // Before a worker ends: the pages that it has copies of, which end with it.
+  void check_own_copies(Context& worker) const;
+  // Between epochs, in the parent.
+  void check(Context& context);
 
  private:
   [[nodiscard]] Block part(Bytes offset, Bytes size) const;

@@ -34,15 +34,22 @@ void drop_from_cache(int file) { posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
 
 }  // namespace
 
-Observation SampleReader::load(SampleId sample, Cache cache) {
+Observation SampleReader::read_only(SampleId sample, Cache cache) {
   Observation seen{.sample = sample, .cpu = context_.cpu()};
   seen.outcome = read(seen, cache);
   if (seen.outcome == Outcome::kImage) {
+    seen.file = digest(std::span(buffer_).first(seen.size));
+  }
+  return seen;
+}
+
+Observation SampleReader::load(SampleId sample, Cache cache) {
+  Observation seen = read_only(sample, cache);
+  if (seen.outcome == Outcome::kImage) {
     const auto bytes = std::span(buffer_).first(seen.size);
-    seen.file = digest(bytes);
     transform_.start(mix(seed_, sample));
     if (decode_image(bytes, transform_)) {
-      context_.hand_off("transform", tensor());
+      context_.hand_off(Step::kTransform, tensor());
       seen.pixels = transform_.pixels();
       seen.tensor = digest(tensor());
     } else {
@@ -55,11 +62,11 @@ Observation SampleReader::load(SampleId sample, Cache cache) {
 
 Outcome SampleReader::read(Observation& seen, Cache cache) {
   std::string path = dataset_.path(seen.sample);
-  context_.hand_off("path", std::as_writable_bytes(std::span(path)));
+  context_.hand_off(Step::kPath, std::as_writable_bytes(std::span(path)));
   Fd file = open_sample(path);
   const bool missing = !file && errno == ENOENT;
   if (missing) {
-    context_.hand_off("not found", std::as_writable_bytes(std::span(path)));
+    context_.hand_off(Step::kNotFound, std::as_writable_bytes(std::span(path)));
     file = open_sample(path);
     seen.found_on_retry = static_cast<bool>(file);
   }
@@ -80,7 +87,7 @@ Outcome SampleReader::read_open_file(int file, Observation& seen, Cache cache) {
   }
   seen.identity = identity_of(status);
   seen.size = status.st_size;
-  seen.settled =
+  seen.edit_would_show =
       dataset_.generated() || std::abs(unix_now() - static_cast<double>(status.st_ctim.tv_sec)) > kTimestampSlack + 1;
   if (cache == Cache::kBypass) {
     fdatasync(file);  // the kernel keeps pages that it has yet to write
@@ -95,7 +102,7 @@ Outcome SampleReader::read_open_file(int file, Observation& seen, Cache cache) {
       outcome = Outcome::kUnreadable;
       break;
     }
-    context_.hand_off(cache == Cache::kBypass ? "disk" : "read", piece);
+    context_.hand_off(cache == Cache::kBypass ? Step::kDisk : Step::kRead, piece);
     if (done > 0) {
       context_.beat();
     } else if (!looks_like_image(piece) || seen.size > kLargestFile) {

@@ -21,8 +21,8 @@ struct Observation {
   int cpu = 0;
   Outcome outcome = Outcome::kImage;
   bool found_on_retry = false;
-  bool settled = false;  // old enough that an edit would have changed `identity`
-  Digest identity = 0;   // inode, size and times
+  bool edit_would_show = false;  // old enough that an edit would have changed `identity`
+  Digest identity = 0;           // inode, size and times
   Bytes size = 0;
   Digest file = 0;
   Digest pixels = 0;
@@ -38,6 +38,8 @@ class SampleReader {
       : context_(context), dataset_(dataset), seed_(seed), transform_(context) {}
 
   Observation load(SampleId sample, Cache cache = Cache::kUse);
+  // The same up to the digest of the file.
+  Observation read_only(SampleId sample, Cache cache = Cache::kUse);
   [[nodiscard]] std::span<std::byte> tensor() { return transform_.tensor(); }  // of the last image
 
  private:

@@ -30,6 +30,7 @@ class Sampler {
   void load_again_soon(SampleId sample) { awaited_.push_back(sample); }
   std::optional<SampleId> next_awaited();
   void retire(SampleId sample);
+  [[nodiscard]] bool is_retired(SampleId sample) const { return retired_[sample]; }
 
  private:
   std::optional<SampleId> admit();

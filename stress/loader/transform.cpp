@@ -40,7 +40,7 @@ std::span<std::uint8_t> Transform::next_strip() {
 
 void Transform::strip_filled() {
   const auto strip = next_strip();
-  context_.hand_off("decode", std::as_writable_bytes(strip));
+  context_.hand_off(Step::kDecode, std::as_writable_bytes(strip));
   pixels_ = mix(pixels_ ^ digest(strip));
   rows_in_ += strip.size() / row_bytes_;
   for (; rows_out_ < kSide && crop_.top + down_.first[rows_out_] + down_.taps <= rows_in_; ++rows_out_) {
@@ -53,7 +53,7 @@ void Transform::strip_filled() {
                   .blended = blended_,
                   .red_row = &tensor_[std::size_t{rows_out_} * kSide]});
   }
-  if (rows_in_ % (32 * kStripRows) == 0) {
+  if (rows_in_ * row_bytes_ % 8_MiB < strip.size()) {
     still_working();
   }
 }

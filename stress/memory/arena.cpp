@@ -1,9 +1,11 @@
 #include "stress/memory/arena.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <numeric>
 
-#include "stress/vectors.hpp"
+#include "probes/limits.hpp"
+#include "stress/checks/vectors.hpp"
 
 namespace rigcheck {
 
@@ -14,6 +16,7 @@ ArenaWorkload::ArenaWorkload(Context& context, Mapping::Pages pages)
       random_(context.task().seed),
       pass_(schedule_.next()) {
   cap_vectors(context.settings().isa);
+  memory_.keep_out_of_swap();
   for (Bytes offset = 0; offset < memory_.bytes().size(); offset += kMemoryBlock) {
     blocks_.push_back({.words = view_as<std::uint64_t>(memory_.bytes().subspan(offset, kMemoryBlock))});
     blocks_.back().write(context, pass_);
@@ -35,18 +38,41 @@ void ArenaWorkload::begin_pass() {
   }
 }
 
+// Pages in swap are not being tested, and a wrong word in one could be the disk's doing.
+void ArenaWorkload::look_for_swap() {
+  constexpr double kMostInSwap = 0.1;
+  constexpr Bytes kOtherPages = 4_MiB;  // the process's own, which the kernel may well move out
+  const Task& task = context_.task();
+  const Bytes tested = task.memory_bytes * task.tests.size();
+  if (!next_look_for_swap_) {
+    return;
+  }
+  next_look_for_swap_ = monotonic_now() + 250ms;
+  if (swapped_bytes(SystemRoot::from_environment()) > share_of(tested, kMostInSwap) + kOtherPages) {
+    next_look_for_swap_.reset();
+    context_.send(Shortfall{fmt::format(
+        "stage '{}': tested memory was pushed into swap; close other programs, or run as root, who can lock it in RAM",
+        context_.stage().name)});
+  }
+}
+
 ArenaWorkload::Visit ArenaWorkload::next_visit() {
+  if (monotonic_now() > next_look_for_swap_) {
+    look_for_swap();
+  }
   const Visit visit{blocks_[order_[position_]], pass_};
   if (++position_ == order_.size()) {
+    ++passes_;
     begin_pass();
   }
   return visit;
 }
 
 Work ArenaWorkload::finish() {
+  look_for_swap();
   Work work;
   for (const Block& block : blocks_) {
-    work += block.check(context_, "last check");
+    work += block.check(context_, Step::kLastCheck);
     context_.beat();
   }
   return work;

@@ -10,6 +10,7 @@ namespace rigcheck {
 class ArenaWorkload : public Workload {
  public:
   Work finish() final;
+  [[nodiscard]] bool checked_all_data() const final { return passes_ > 0; }
 
  protected:
   explicit ArenaWorkload(Context& context, Mapping::Pages pages = Mapping::Pages::kHuge);
@@ -26,6 +27,7 @@ class ArenaWorkload : public Workload {
 
  private:
   void begin_pass();
+  void look_for_swap();
 
   Context& context_;
   Mapping memory_;
@@ -35,6 +37,8 @@ class ArenaWorkload : public Workload {
   std::vector<Block> blocks_;
   std::vector<std::uint32_t> order_;
   std::size_t position_ = 0;
+  std::uint64_t passes_ = 0;
+  std::optional<Seconds> next_look_for_swap_ = Seconds{};
 };
 
 }  // namespace rigcheck

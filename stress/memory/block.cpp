@@ -1,12 +1,12 @@
 #include "stress/memory/block.hpp"
 
 #include "common/handles.hpp"
-#include "stress/compare.hpp"
+#include "stress/checks/compare.hpp"
 
 namespace rigcheck {
 namespace {
 
-Work checked_trip(const Block& block, Context& context, std::string_view step, const Trip& trip) {
+Work checked_trip(const Block& block, Context& context, Step step, const Trip& trip) {
   context.hand_off(step, std::as_writable_bytes(block.words));
   run_trip(block.words, trip, [&](std::span<std::uint64_t> words, std::span<const std::uint64_t> seen) {
     bool all_right = true;
@@ -14,7 +14,7 @@ Work checked_trip(const Block& block, Context& context, std::string_view step, c
       all_right = block.check_word(context, step, words[index], seen[index]) && all_right;
     }
     if (all_right) {
-      context.report({.step = "compare", .detail = "the processor found right words unequal"});
+      context.report({.step = Step::kCompare, .detail = "the processor found right words unequal"});
     }
   });
   return {.bytes = block.words.size_bytes()};
@@ -22,18 +22,18 @@ Work checked_trip(const Block& block, Context& context, std::string_view step, c
 
 }  // namespace
 
-bool Block::check_word(Context& context, std::string_view step, std::uint64_t& word, std::uint64_t seen) const {
+bool Block::check_word(Context& context, Step step, std::uint64_t& word, std::uint64_t seen) const {
   const std::uint64_t expected = fill.word(address_of(&word));
   if (seen == expected) {
     return true;
   }
-  context.report({.step = std::string(step),
-                  .cpu = context.cpu(),
-                  .writer_cpu = writer,
-                  .virtual_address = Hex{address_of(&word)},
-                  .expected = Hex{expected},
-                  .actual = Hex{seen},
-                  .reread = Hex{read_past_caches(word)}});
+  context.report(
+      {.step = step,
+       .cpu = context.cpu(),
+       .writer_cpu = writer,
+       .place = HostPlace{.virtual_address = Hex{address_of(&word)}},
+       .value = WrongValue{.expected = {expected}, .actual = {seen}, .reread = Hex{read_past_caches(word)}},
+       .origin = inherited_as ? Origin{Origin::Type::kInherited, mix(*inherited_as, address_of(&word))} : Origin{}});
   word = expected;
   return false;
 }
@@ -49,14 +49,12 @@ void Block::write(Context& context, const Fill& next) {
   now_holds(context, next);
 }
 
-Work Block::check(Context& context, std::string_view step) const {
-  return checked_trip(*this, context, step, {.expect = fill});
-}
+Work Block::check(Context& context, Step step) const { return checked_trip(*this, context, step, {.expect = fill}); }
 
 Work Block::rewrite(Context& context, const Fill& next, Trip how) {
   how.expect = fill;
   how.write = next;
-  const Work work = checked_trip(*this, context, "check", how);
+  const Work work = checked_trip(*this, context, Step::kCheck, how);
   now_holds(context, next);
   return work;
 }

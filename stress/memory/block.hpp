@@ -9,16 +9,18 @@ namespace rigcheck {
 struct Block {
   std::span<std::uint64_t> words;
   Fill fill;
-  int writer = 0;  // the CPU
+  std::optional<int> writer;  // the CPU, while it could be the cause of a wrong word
   Seconds written{};
+  // Set where forked processes share the words, so that they all give a wrong one the same origin.
+  std::optional<std::uint64_t> inherited_as;
 
   void write(Context& context, const Fill& next);
   void now_holds(Context& context, const Fill& next);  // after a write by other means
-  Work check(Context& context, std::string_view step) const;
+  Work check(Context& context, Step step) const;
   Work rewrite(Context& context, const Fill& next, Trip how = {});
 
   // False if `seen`, which was read from `word`, is wrong.
-  bool check_word(Context& context, std::string_view step, std::uint64_t& word, std::uint64_t seen) const;
+  bool check_word(Context& context, Step step, std::uint64_t& word, std::uint64_t seen) const;
 };
 
 // The passes of a memory test: each of the profile's patterns in turn, with its inverse.

@@ -21,7 +21,7 @@ class Chase final : public ArenaWorkload {
       const Block& block = blocks()[((chain >> 32U) * blocks().size()) >> 32U];
       std::uint64_t& word = block.words[chain % (kMemoryBlock / sizeof word)];
       const std::uint64_t seen = word;
-      block.check_word(context(), "random read", word, seen);
+      block.check_word(context(), Step::kRandomRead, word, seen);
       chain = mix(chain ^ seen);
     }
     const auto [block, next] = next_visit();

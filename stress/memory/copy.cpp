@@ -17,7 +17,7 @@ class Copy final : public ArenaWorkload {
     std::vector<const Block*> written;
     while (written.size() < kBlocksPerMove) {
       const auto [block, next] = next_visit();
-      work += block.check(context(), "check");
+      work += block.check(context(), Step::kCheck);
       run_trip(source_.as<std::uint64_t>(), {.write = next, .origin = address_of(block.words.data())});
       std::memcpy(block.words.data(), source_.bytes().data(), kMemoryBlock);
       block.now_holds(context(), next);
@@ -25,7 +25,7 @@ class Copy final : public ArenaWorkload {
     }
     context().visit_another_core();
     for (const Block* block : written) {
-      work += block->check(context(), "other core");
+      work += block->check(context(), Step::kOtherCore);
     }
     return work;
   }
@@ -41,7 +41,7 @@ std::unique_ptr<Workload> make_copy(Context& context) {
   context.follow_route();
   // On one core the memory that was asked for is still tested.
   if (!two_cores) {
-    context.skip({"memory copies between cores", "only one physical core is in use"});
+    context.send(NotTested{"memory copies between cores", "only one physical core is in use"});
   }
   return std::make_unique<Copy>(context);
 }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "common/pattern.hpp"
 #include "common/units.hpp"
+#include "stress/checks/pattern.hpp"
 
 namespace rigcheck {
 

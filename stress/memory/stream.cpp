@@ -13,7 +13,7 @@ class Stream final : public ArenaWorkload {
     const auto [block, next] = next_visit();
     Work work = block.rewrite(context(), next, {.non_temporal = true});
     flush_from_caches(block.words);
-    work += block.check(context(), "read back");
+    work += block.check(context(), Step::kReadBack);
     return work;
   }
 };

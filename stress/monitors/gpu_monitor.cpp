@@ -7,10 +7,9 @@
 #include <map>
 #include <utility>
 
-#include "common/socket.hpp"
 #include "probes/nvml.hpp"
-#include "probes/xid.hpp"
-#include "stress/monitors/polling.hpp"
+#include "reports/triage/xid.hpp"
+#include "stress/monitors/alarms.hpp"
 
 namespace rigcheck {
 namespace {
@@ -30,7 +29,7 @@ constexpr std::array kMemoryCounters{Counter{"ecc_corrected", "corrected ECC err
 // Turns one card's readings into events. Only what is new since the first reading counts.
 class Watch {
  public:
-  Watch(GpuId id, nvml::Device device, int socket) : id_(std::move(id)), device_(device), socket_(socket) {}
+  Watch(GpuId id, nvml::Device device, const MonitorLink& link) : id_(std::move(id)), device_(device), link_(link) {}
 
   [[nodiscard]] nvml::Device device() const { return device_; }
 
@@ -52,11 +51,11 @@ class Watch {
     // NVIDIA means to stop giving that limit for Ada and later cards.
     const bool too_hot = limit > 0 ? values["temperature_c"] >= limit
                                    : (static_cast<std::uint64_t>(values["clock_reasons"]) & kThermalSlowdown) != 0;
-    heat_.observe(socket_, too_hot ? fmt::format("GPU {} is at {:.0f} C, where it slows down to protect itself",
-                                                 id_.index, values["temperature_c"])
-                                   : "");
+    heat_.observe(link_, too_hot ? fmt::format("GPU {} is at {:.0f} C, where it slows down to protect itself",
+                                               id_.index, values["temperature_c"])
+                                 : "");
     if (for_journal && !reading.values.empty()) {
-      send_event(socket_, Reading{.time = unix_now(), .gpu = id_, .values = reading.values});
+      link_.send(Reading{.time = unix_now(), .gpu = id_, .values = reading.values});
     }
   }
 
@@ -66,12 +65,12 @@ class Watch {
     if (meaning.cause == XidCause::kHardware) {
       report(FaultKind::kGpu, text);
     } else if (meaning.cause == XidCause::kUnclear) {
-      send_event(socket_, Shortfall{fmt::format("GPU {} ({}) had {}; that can be its firmware, the driver or the card, "
-                                                "so update the driver and run again",
-                                                id_.index, id_.pci_address, text)});
+      link_.send(
+          Shortfall{fmt::format("GPU {} ({}) had {}; that can be its firmware, the driver or the card, "
+                                "so update the driver and run again",
+                                id_.index, id_.pci_address, text)});
     } else {
-      send_event(socket_,
-                 Note{fmt::format("Xid events on GPU {} that usually come from software", id_.index), 1, text});
+      link_.send(Note{fmt::format("Xid events on GPU {} that usually come from software", id_.index), 1, text});
     }
   }
 
@@ -86,24 +85,24 @@ class Watch {
   }
 
   void report(FaultKind kind, std::string detail) const {
-    send_event(socket_,
-               Fault{.kind = kind, .step = "NVML", .detail = std::move(detail), .time = unix_now(), .gpu = id_});
+    link_.send(Fault{
+        .kind = kind, .step = Step::kNvml, .detail = std::move(detail), .time = unix_now(), .place = GpuPlace{id_}});
   }
 
   GpuId id_;
   nvml::Device device_;
-  int socket_;
+  const MonitorLink& link_;
   std::map<std::string, double> counters_;
   Flood replays_{kMostReplaysPerMinute};
   HeatGuard heat_;
   bool lost_ = false;
 };
 
-std::vector<Watch> start_watching(const Nvml& nvml, const std::vector<GpuId>& gpus, int socket) {
+std::vector<Watch> start_watching(const Nvml& nvml, const std::vector<GpuId>& gpus, const MonitorLink& link) {
   std::vector<Watch> watches;
   for (const GpuId& gpu : gpus) {
     const auto skip = [&](const char* what, const char* why) {
-      send_event(socket, NotTested{fmt::format("gpu {} {}", gpu.index, what), why});
+      link.send(NotTested{fmt::format("gpu {} {}", gpu.index, what), why});
     };
     nvml::Device device = nvml.find(gpu.uuid);
     if (device == nullptr) {
@@ -116,15 +115,17 @@ std::vector<Watch> start_watching(const Nvml& nvml, const std::vector<GpuId>& gp
     if (!nvml.read(device).values.contains("ecc_corrected")) {
       skip("ECC counters", "the card has no ECC, or it is off");
     }
-    watches.emplace_back(gpu, device, socket);
+    watches.emplace_back(gpu, device, link);
+    link.beat();
   }
   return watches;
 }
 
-void watch_until_told(const Nvml& nvml, std::vector<Watch> watches, int socket) {
-  poll_until_told(socket, [&](bool for_journal) {
+void watch_until_told(const Nvml& nvml, std::vector<Watch> watches, const MonitorLink& link) {
+  link.poll_until_told([&](MonitorLink::Turn turn) {
     for (Watch& watch : watches) {
-      watch.take(nvml.read(watch.device()), for_journal);
+      watch.take(nvml.read(watch.device()), turn.for_journal);
+      link.beat();
     }
     std::optional<Nvml::Xid> xid;
     for (int count = 0; count < kMostXidsPerPoll && (xid = nvml.next_xid()); ++count) {
@@ -137,13 +138,15 @@ void watch_until_told(const Nvml& nvml, std::vector<Watch> watches, int socket) 
 
 }  // namespace
 
-void monitor_gpus(const std::vector<GpuId>& gpus, int socket) {
+void monitor_gpus(const std::vector<GpuId>& gpus, const MonitorLink& link) {
   try {
     const Nvml nvml;
-    watch_until_told(nvml, start_watching(nvml, gpus, socket), socket);
+    link.beat();
+    link.prepared();
+    watch_until_told(nvml, start_watching(nvml, gpus, link), link);
   } catch (const Obstacle& obstacle) {
-    send_event(socket, NotTested{"gpu telemetry", obstacle.what()});
-    poll_until_told(socket, [](bool /*for_journal*/) {});
+    link.send(NotTested{"gpu telemetry", obstacle.what()});
+    link.poll_until_told([](MonitorLink::Turn /*turn*/) {});
   }
 }
 

@@ -3,10 +3,11 @@
 #include <vector>
 
 #include "common/events.hpp"
+#include "stress/monitors/monitor_link.hpp"
 
 namespace rigcheck {
 
-// Sends NVML's readings and hardware events up the socket until the other end shuts it down.
-void monitor_gpus(const std::vector<GpuId>& gpus, int socket);
+// Sends NVML's readings and hardware events until the scheduler asks for the end.
+void monitor_gpus(const std::vector<GpuId>& gpus, const MonitorLink& link);
 
 }  // namespace rigcheck

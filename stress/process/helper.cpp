@@ -11,11 +11,15 @@
 
 namespace rigcheck {
 
-Helper::Helper(const std::string& command, const std::vector<std::string>& arguments) {
+Helper::Helper(const std::string& command, std::vector<int> files, const std::vector<std::string>& arguments) {
   auto [ours, theirs] = socket_pair();
-  std::vector<std::string> all{"--internal", command, std::to_string(getpid()), std::to_string(theirs.get())};
+  std::vector<std::string> all{"--internal", command, std::to_string(getpid())};
+  files.insert(files.begin(), theirs.get());
+  for (const int file : files) {
+    all.push_back(std::to_string(file));
+  }
   all.insert(all.end(), arguments.begin(), arguments.end());
-  pid_ = spawn_self(all, std::array{theirs.get()});
+  pid_ = spawn_self(all, files);
   socket_ = std::move(ours);
 }
 

@@ -6,20 +6,21 @@
 #include <string>
 #include <vector>
 
-#include "common/socket.hpp"
+#include "stress/process/socket.hpp"
 
 namespace rigcheck {
 
 // A process that makes the calls which stall when hardware fails, and answers over a socket.
 class Helper {
  public:
-  // It gets its parent's id and the socket's number before the other arguments.
-  Helper(const std::string& command, const std::vector<std::string>& arguments);
+  // Its arguments are its parent's id, the socket's number, the numbers of `files`, which it inherits, and the rest.
+  Helper(const std::string& command, std::vector<int> files, const std::vector<std::string>& arguments);
   Helper(const Helper&) = delete;
   Helper& operator=(const Helper&) = delete;
   ~Helper();
 
   [[nodiscard]] int socket() const { return socket_.get(); }
+  [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool ended() const { return ended_; }
 
   // Its next message, if one is waiting.

@@ -2,6 +2,7 @@
 
 #include <sys/signalfd.h>
 
+#include <array>
 #include <csignal>
 #include <optional>
 #include <string>
@@ -26,6 +27,10 @@ class Signals {
   sigset_t mask_before_{};
   Fd file_;
 };
+
+// What the kernel raises for an instruction that cannot run, and abort(), which glibc calls on finding the heap
+// corrupt.
+inline constexpr std::array kFaultSignals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT};
 
 sigset_t signal_set(const std::vector<int>& signals);
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <sys/types.h>
+#include <functional>
 
 #include "common/folder.hpp"
 #include "common/handles.hpp"
+#include "stress/process/vitals.hpp"
 
 namespace rigcheck {
 
@@ -12,7 +14,9 @@ namespace rigcheck {
 class Guardian {
  public:
   // With no folder, there is no scratch.
-  Guardian(int journal, const Folder& folder);
+  // Given `after_crash`, a crash of this process is journaled as an error. The guardian then calls it, in its own
+  // process, to give the report, and this one exits with the status of a fail.
+  Guardian(int journal, const Folder& folder, const std::function<void()>& after_crash = {});
   Guardian(const Guardian&) = delete;
   Guardian& operator=(const Guardian&) = delete;
   ~Guardian();
@@ -23,6 +27,7 @@ class Guardian {
   Folder folder_;
   Path scratch_;
   Fd lifeline_;
+  Vitals vitals_{};
   pid_t pid_ = 0;
 };
 

@@ -14,10 +14,15 @@ void Recorder::record_from_stage(Record record, std::optional<int> stage) {
     fault->stage = stage;
     // A bug can crash every worker of the largest stage before a replay shows what it is, and that takes the records.
     constexpr std::uint64_t kMostUnexplainedCrashes = 20'000;
-    const bool needed = fault->kind == FaultKind::kCrash && analysis_.error_count() < kMostUnexplainedCrashes;
-    const std::string source = fault->workload ? name_of(*fault->workload) : "monitor";
-    if (!needed && !budgets_.try_emplace(source, 2000, 30s).first->second.spend(monotonic_now())) {
-      ++unlisted_[stage.value_or(0)][source];
+    const bool needed = fault->crash && analysis_.error_count() < kMostUnexplainedCrashes;
+    // A flood from one worker must not hide that others have errors too.
+    constexpr int kAlwaysOfEachWorker = 4;
+    const EvidenceKind kind = evidence_kind(*fault);
+    int& listed = listed_[{kind, fault->finder ? fault->finder->worker : -1}];
+    const bool among_first = listed < kAlwaysOfEachWorker;
+    listed += among_first ? 1 : 0;
+    if (!needed && !among_first && !budgets_.try_emplace(kind, 2000, 30s).first->second.spend(monotonic_now())) {
+      ++unlisted_[stage.value_or(0)][fault->source()];
       return;
     }
   }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "reports/analysis/analysis.hpp"
+#include "reports/journal/error_budget.hpp"
 #include "reports/journal/writer.hpp"
-#include "stress/worker/error_budget.hpp"
 
 namespace rigcheck {
 
@@ -29,7 +29,8 @@ class Recorder {
  private:
   JournalWriter writer_;
   Analysis analysis_;
-  std::map<std::string, ErrorBudget> budgets_;  // by workload, so that one's flood does not hide the errors of another
+  std::map<EvidenceKind, ErrorBudget> budgets_;
+  std::map<std::pair<EvidenceKind, int>, int> listed_;            // by worker, up to its first few
   std::map<int, std::map<std::string, std::uint64_t>> unlisted_;  // by stage and workload
   std::uint64_t heartbeats_ = 0;
   bool failed_ = false;

@@ -8,6 +8,7 @@
 
 #include "common/errors.hpp"
 #include "common/text.hpp"
+#include "stress/process/code_digests.hpp"
 #include "stress/scheduler/guardian.hpp"
 #include "stress/scheduler/stage_run.hpp"
 
@@ -64,15 +65,21 @@ Report run_plan(const RunStart& start, Fd journal, const RunOptions& options) {
   setenv("OMP_NUM_THREADS", "1", 1);  // NOLINT(concurrency-mt-unsafe): for oneDNN in the workers; no thread runs yet
 
   const Signals signals(signals_to_take());
-  const Guardian guardian(journal.get(), options.folder);
+  const Guardian guardian(journal.get(), options.folder, options.report_after_crash);
+  const Fd code_digests = CodeDigests::create();
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // a crashed worker's children are reaped here, even where init does not
   Recorder recorder(std::move(journal), options.earlier.value_or(Analysis{}));
   if (!options.earlier) {
     recorder.record(start);
   }
-  Run run{.start = start, .options = options, .signals = signals, .recorder = recorder, .scratch = guardian.scratch()};
+  Run run{.start = start,
+          .options = options,
+          .signals = signals,
+          .recorder = recorder,
+          .scratch = guardian.scratch(),
+          .code_digests = code_digests.get()};
   try {
-    run.monitors.emplace(gpus_in_use(start), [&](const Record& record) { run.take(record); });
+    run.monitors.emplace(gpus_in_use(start), code_digests.get(), [&](const Record& record) { run.take(record); });
     int index = options.earlier ? static_cast<int>(start.plan.stages.size()) : 0;
     for (std::optional<Stage> stage; !run.cut_short && (stage = next_stage(run, index)); ++index) {
       require_memory(*stage);

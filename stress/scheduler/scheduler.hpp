@@ -13,6 +13,7 @@ struct RunOptions {
   bool stop_on_error = false;
   bool ignore_temperature = false;
   std::function<void(const Analysis&, const Progress&)> show_progress;  // must not block
+  std::function<void()> report_after_crash;                             // see Guardian
   // Asked for more stages once the plan's have run.
   std::function<std::optional<Stage>(const Report&)> next_trial;
   std::optional<Analysis> earlier;  // what the journal holds already, if the run is being resumed

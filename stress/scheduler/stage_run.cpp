@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "stress/scheduler/coverage.hpp"
-#include "stress/scheduler/crew.hpp"
+#include "stress/scheduler/stage_coverage.hpp"
+#include "stress/scheduler/worker_supervisor.hpp"
+#include "stress/worker/worker_exit.hpp"
 
 namespace rigcheck {
 namespace {
@@ -31,40 +33,46 @@ class StageRun {
                               .scheduler = getpid(),
                               .oom_kills = oom_kills(SystemRoot()),
                               .channel = channel_.second.get(),
-                              .loader_feed = feed_.first.get(),
+                              .code_digests = run.code_digests,
+                              .host_feed = feed_.first.get(),
                               .gpu_feed = feed_.second.get()})),
         coverage_(board_),
-        crew_(board_, [this](const Event& event) { record(event); }) {}
+        workers_(board_, [this](const Event& event) { record(event); }) {}
 
   void run() {
-    const auto over = [&] { return run_.cut_short || crew_.all_gone(); };
+    const auto over = [&] { return run_.cut_short || workers_.all_gone(); };
     do {
       tick(20ms);
-    } while (!over() && !crew_.all_prepared());
+    } while (!over() && !workers_.all_prepared());
     const bool loaded = !run_.cut_short;
     if (loaded) {
       coverage_.start();
       board_.enter(Phase::kLoading);
       next_beat_ = next_show_ = awake_ + kHeartbeat / 2;
       while (!over() && board_.now() < stage_.duration) {
-        tick(stage_.duration - board_.now());
+        tick(std::min(stage_.duration - board_.now(), until_notice_of_move()));
+      }
+      // Only a pass has to be earned.
+      while (!over() && coverage_.needs_more_time() && !workers_.anyone_gave_up() &&
+             run_.recorder.analysis().error_count() == 0) {
+        tick(std::min<Seconds>(20ms, until_notice_of_move()));
       }
       board_.enter(Phase::kFinishing);
       make_last_checks();
     }
-    crew_.dismiss();
-    run_.drain(channel_.first.get(), INT32_MAX);
+    workers_.kill_all();
+    drain(INT32_MAX);
     const bool complete = loaded && !run_.cut_short;
     for (const Shortfall& shortfall :
-         coverage_.shortfalls([&](int task) { return complete && !crew_.gave_up(task); })) {
+         coverage_.shortfalls([&](int task) { return complete && !workers_.gave_up(task); })) {
       record(shortfall);
     }
-    beat(true, complete && !crew_.anyone_gave_up());
+    beat(true, complete && !workers_.anyone_gave_up());
   }
 
  private:
   void make_last_checks() {
-    while (!crew_.all_gone() && !(run_.interrupted && monotonic_now() > *run_.interrupted + kHurry)) {
+    while (!workers_.all_gone() && !(run_.interrupted && monotonic_now() > *run_.interrupted + kHurry)) {
       tick(20ms);
     }
   }
@@ -73,25 +81,45 @@ class StageRun {
     std::visit([&](const auto& value) { run_.take(value); }, event);
   }
 
+  void drain(int most) {
+    for (std::optional<Packet> packet;
+         most-- > 0 && (packet = receive_packet(channel_.first.get())) && !packet->bytes.empty();) {
+      const auto note = crash_in(*packet);
+      run_.take(note ? Record(worker_crash(board_, *note)) : event_in(*packet));
+    }
+  }
+
+  // See Stage::notice_of_move.
+  [[nodiscard]] Seconds until_notice_of_move() const {
+    if (stage_.shape.kind != ShapeKind::kOneCore || board_.phase() != Phase::kLoading) {
+      return kTick;
+    }
+    return ((moves_announced_ + 1) * stage_.shape.dwell) - stage_.notice_of_move() - board_.now();
+  }
+
   void tick(Seconds longest) {
     std::vector<int> files = run_.monitors->sockets();
     files.insert(files.end(), {run_.signals.file(), channel_.first.get()});
-    readable(files, crew_.still_starting() ? Seconds{} : std::min(kTick, longest));
+    readable(files, workers_.still_starting() ? Seconds{} : std::min(kTick, longest));
     keep_time();
     if (const auto signal = run_.take_interrupt()) {
       run_.stop(fmt::format("interrupted by {} in stage '{}', after {} of its {}", signal_name(*signal), stage_.name,
                             format_duration(board_.now()), format_duration(stage_.duration)));
     }
-    run_.drain(channel_.first.get(), kEventsPerTick);
+    drain(kEventsPerTick);
     run_.monitors->drain();
-    crew_.tend(awake_);
+    workers_.supervise(awake_);
+    const bool about_to_move = until_notice_of_move() <= Seconds{};
     coverage_.update();
-    if (awake_ >= next_beat_) {
+    if (about_to_move) {
+      moves_announced_ = std::floor((board_.now() + stage_.notice_of_move()) / stage_.shape.dwell);
+    }
+    if (about_to_move || awake_ >= next_beat_) {
       beat();
     }
     if (run_.options.show_progress && awake_ >= next_show_) {
       next_show_ = awake_ + kRedraw;
-      run_.options.show_progress(run_.recorder.analysis(), progress());
+      run_.options.show_progress(run_.recorder.analysis(), progress(false));
     }
     if (run_.options.stop_on_error && run_.recorder.analysis().error_count() > 0) {
       run_.stop("stopped at the first error (--stop-on-error)");
@@ -111,8 +139,8 @@ class StageRun {
     awake_ += gap > kPause ? kTick : gap;
   }
 
-  [[nodiscard]] Progress progress(bool complete = false) const {
-    Progress now = coverage_.progress();
+  [[nodiscard]] Progress progress(bool last, bool complete = false) const {
+    Progress now = coverage_.progress(last);
     now.stage = index_;
     now.complete = complete;
     return now;
@@ -120,7 +148,7 @@ class StageRun {
 
   void beat(bool last = false, bool complete = false) {
     next_beat_ = awake_ + kHeartbeat;
-    run_.recorder.record_progress(progress(complete), last);
+    run_.recorder.record_progress(progress(last, complete), last);
   }
 
   Run& run_;
@@ -129,13 +157,14 @@ class StageRun {
   std::pair<Fd, Fd> channel_ = socket_pair();
   std::pair<Fd, Fd> feed_ = socket_pair();
   Board board_;
-  Coverage coverage_;
-  Crew crew_;
+  StageCoverage coverage_;
+  WorkerSupervisor workers_;
   Seconds awake_{};
   Seconds last_tick_ = monotonic_now();
   Seconds last_cpu_time_{};
   Seconds next_beat_{};
   Seconds next_show_{};
+  double moves_announced_ = 0;
 };
 
 }  // namespace

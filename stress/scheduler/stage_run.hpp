@@ -18,6 +18,7 @@ struct Run {
   const Signals& signals;
   Recorder& recorder;
   Folder scratch;
+  int code_digests = -1;
   std::optional<Monitors> monitors;
   std::optional<int> stage;  // the one that is running
   bool cut_short = false;
@@ -46,16 +47,10 @@ struct Run {
     if (shortfall == nullptr || shortfall->stop != Stop::kForHeat) {
       recorder.record_from_stage(record, stage);
     } else if (options.ignore_temperature) {
-      recorder.record(Note{"times that a sensor stayed at its critical temperature", 1,
-                           shortfall->message.substr(0, shortfall->message.find(';'))});
+      recorder.record(Note{"times that a sensor stayed at its critical temperature", 1, shortfall->message});
     } else {
-      stop("stopped because " + shortfall->message);
-    }
-  }
-
-  void drain(int channel, int most) {
-    for (std::optional<Packet> packet; most-- > 0 && (packet = receive_packet(channel)) && !packet->bytes.empty();) {
-      take(event_in(*packet));
+      stop("stopped because " + shortfall->message +
+           "; check the cooling, or go on regardless with --ignore-temperature");
     }
   }
 };

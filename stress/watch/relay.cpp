@@ -10,8 +10,8 @@
 
 #include "common/errors.hpp"
 #include "common/files.hpp"
-#include "common/socket.hpp"
 #include "common/text.hpp"
+#include "stress/process/socket.hpp"
 #include "stress/process/spawn.hpp"
 
 namespace rigcheck {

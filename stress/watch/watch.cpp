@@ -8,8 +8,10 @@
 #include <utility>
 
 #include "probes/kernel_log.hpp"
+#include "reports/analysis/error_events.hpp"
 #include "reports/render/wording.hpp"
 #include "stress/monitors/monitors.hpp"
+#include "stress/process/code_digests.hpp"
 #include "stress/scheduler/guardian.hpp"
 #include "stress/scheduler/recorder.hpp"
 #include "stress/watch/relay.hpp"
@@ -37,7 +39,7 @@ class KernelsSide {
     if (oom_kills(root_) > older_.oom_kills) {
       triage.add({.cause = Cause::kResource,
                   .weight = Weight::kLikely,
-                  .component = "oom",
+                  .subject = Resource::kMemory,
                   .meaning = "the kernel killed a process for lack of memory",
                   .text = "oom_kill in /proc/vmstat went up"});
     }
@@ -59,9 +61,12 @@ class KernelsSide {
 void add_outcome(Triage& triage, const Report& report, int status) {
   triage.begin("the monitors");
   for (const Fault& fault : report.errors) {
+    if (fault.crash) {  // of a monitor, which says nothing about the command
+      continue;
+    }
     triage.add({.cause = Cause::kHardware,
                 .weight = Weight::kCertain,
-                .component = fault.gpu ? "gpu" : fault.component,
+                .subject = fault.gpu() ? Component::kGpu : points_to(fault),
                 .meaning = fault.detail,
                 .text = describe(fault)});
   }
@@ -86,7 +91,8 @@ Watched watch_command(std::span<const std::string> command, const RunStart& star
   recorder.record(start);
   std::vector<GpuId> gpus;
   std::ranges::transform(start.machine.gpu.gpus, std::back_inserter(gpus), &Gpu::id);
-  Monitors monitors(gpus, [&](const Record& record) { recorder.record_from_stage(record, {}); });
+  const Fd code_digests = CodeDigests::create();
+  Monitors monitors(gpus, code_digests.get(), [&](const Record& record) { recorder.record_from_stage(record, {}); });
   relay.start(command);
 
   std::optional<int> status;

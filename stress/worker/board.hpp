@@ -8,33 +8,18 @@
 #include "common/files.hpp"
 #include "common/handles.hpp"
 #include "configs/plan.hpp"
+#include "stress/process/vitals.hpp"
 
 namespace rigcheck {
 
 constexpr std::size_t kMostTests = 16;  // in one worker
-
-// What a process's signal handler saw as it died.
-struct CrashNote {
-  int signal = 0;
-  int code = 0;
-  pid_t sender = 0;
-  int cpu = -1;
-  std::uintptr_t fault_address = 0;
-  std::uintptr_t instruction = 0;
-  std::array<char, 512> mapping{};  // the line of /proc/self/maps that holds the instruction
-};
-
-// Adds to a counter that has one writer.
-template <class Number>
-void add_to(std::atomic<Number>& counter, std::type_identity_t<Number> amount) {
-  counter.store(counter.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
-}
 
 struct TestCounters {
   std::atomic<std::uint64_t> bytes;
   std::atomic<double> flops;
   std::atomic<std::uint64_t> images;
   std::atomic<bool> unsupported;
+  std::atomic<bool> checked_all_data;
 
   void add(const Work& work) {
     add_to(bytes, work.bytes);
@@ -44,28 +29,19 @@ struct TestCounters {
   [[nodiscard]] Work read() const { return {bytes, flops, images}; }
 };
 
-enum class TaskState : std::uint8_t { kPreparing, kWorking, kDone };
-
-// One task's vital signs. They outlast its process, so a successor carries on from them.
-struct alignas(128) Slot {
-  std::atomic<pid_t> pid;
-  std::atomic<TaskState> state;
-  std::atomic<int> cpu;
-  std::atomic<bool> condemned;  // the scheduler is killing it, and has recorded why
-  std::atomic<std::uint64_t> beats;
+// One task's vital signs and counters.
+struct alignas(128) Slot : Vitals {
   std::atomic<double> cpu_seconds;
-  std::atomic<double> longest_step;  // user time between two beats
   std::atomic<std::uint64_t> unlisted_errors;
   std::atomic<std::uint64_t> edges;  // of the load shape
   std::atomic<std::uint64_t> late_edges;
-
-  std::atomic<std::uint32_t> test;  // in Task::tests
   std::atomic<std::uint64_t> step;
-  std::atomic<bool> replaying;  // the step that `previous_crash` ended has yet to be passed
-  CrashNote crash;
-  CrashNote previous_crash;
-
   std::array<TestCounters, kMostTests> counters;
+};
+
+struct alignas(128) CpuCounters {
+  std::atomic<double> seconds;  // that the workers got while the plan had them here
+  std::atomic<bool> verified;
 };
 
 // NOLINTNEXTLINE(performance-enum-size): it is a futex
@@ -80,11 +56,13 @@ struct Assignment {
   pid_t scheduler = 0;
   std::uint64_t oom_kills = 0;  // before the stage
   int channel = -1;             // for events
-  int loader_feed = -1;
+  int code_digests = -1;
+  int host_feed = -1;
   int gpu_feed = -1;
 };
 
-// The memory that a stage's processes share with the scheduler: its clock, its phase and a slot for each task.
+// The memory that a stage's processes share with the scheduler: its clock, its phase, a slot for each task
+// and counters for each CPU.
 class Board {
  public:
   static Board create(const Assignment& assignment);
@@ -93,6 +71,9 @@ class Board {
   [[nodiscard]] int file() const { return file_.get(); }
   [[nodiscard]] const Assignment& assignment() const { return assignment_; }
   [[nodiscard]] Slot& slot(int task) const { return slots_[task]; }
+  [[nodiscard]] CpuCounters& cpu_counters(int cpu) const { return cpus_[cpu]; }
+  // Whether the task, or a child of it, has a crashed step to repeat.
+  [[nodiscard]] bool has_replay(int task) const;
   [[nodiscard]] std::span<std::byte> commons() const { return commons_; }
 
   [[nodiscard]] Phase phase() const;
@@ -111,6 +92,7 @@ class Board {
   Mapping mapping_;
   Header* header_ = nullptr;
   std::span<Slot> slots_;
+  std::span<CpuCounters> cpus_;
   std::span<std::byte> commons_;
   Assignment assignment_;
 };

@@ -41,7 +41,7 @@ class Rotation {
     for (const Test* test : first_round) {
       step(*test);
     }
-    while (!tests_.empty() && !context_.finishing()) {
+    while (!tests_.empty() && context_.board().phase() != Phase::kFinishing) {
       take_turn();
     }
     for (const Test& test : tests_) {
@@ -88,8 +88,13 @@ class Rotation {
   void step(const Test& test) {
     slot_.test.store(test.index, std::memory_order_relaxed);
     context_.follow_route();
-    slot_.counters.at(test.index).add(test.workload->step());
-    context_.end_step();
+    const Work work = test.workload->step();
+    TestCounters& counters = slot_.counters.at(test.index);
+    counters.add(work);
+    if (work.any() && test.workload->checked_all_data()) {
+      counters.checked_all_data = true;
+    }
+    context_.end_step(work.any());
   }
 
   WorkerContext& context_;
@@ -105,8 +110,6 @@ void become_expendable() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
-  // An exception that nothing catches is a bug, and its abort must not pass for a crash.
-  std::set_terminate([] { _exit(EXIT_FAILURE); });
 }
 
 }  // namespace
@@ -133,6 +136,7 @@ void worker_main(int board_file, int task) {
     // The scheduler ends the run on these, after the last checks. A terminal or Slurm sends them to every process.
     const sigset_t left_to_scheduler = signal_set({SIGINT, SIGTERM, SIGHUP});
     pthread_sigmask(SIG_SETMASK, &left_to_scheduler, nullptr);
+    context.prove_code_for_replay();
     run_tests(context, test_table());
   });
 }

@@ -6,17 +6,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fcntl.h>
 #include <csignal>
 #include <utility>
 
 #include "common/errors.hpp"
-#include "common/socket.hpp"
 #include "probes/process.hpp"
 #include "stress/process/channel.hpp"
+#include "stress/process/crash_handler.hpp"
+#include "stress/process/socket.hpp"
 #include "stress/process/spawn.hpp"
-#include "stress/worker/crash_handler.hpp"
 #include "stress/worker/load_gate.hpp"
-#include "stress/worker/mourning.hpp"
+#include "stress/worker/worker_exit.hpp"
 
 namespace rigcheck {
 namespace {
@@ -40,12 +41,11 @@ class ForkedChild final : public Child {
   [[nodiscard]] int socket() const override { return socket_.get(); }
 
   Ending reap() override {
-    const pid_t pid = pid_;
-    const Obituary obituary = mourn(parent_.board(), task_, pid, collect());
-    if (obituary.event) {
-      parent_.send(*obituary.event);
+    const WorkerExit exit = classify_exit(parent_.board(), task_, collect());
+    if (exit.event) {
+      parent_.send(*exit.event);
     }
-    return obituary.ending;
+    return exit.ending;
   }
 
  private:
@@ -58,8 +58,8 @@ class ForkedChild final : public Child {
     rusage usage{};
     TEMP_FAILURE_RETRY(wait4(pid_, &status, 0, &usage));
     // It could not count what it spent as another program, or in ending.
-    parent_.board().slot(task_).cpu_seconds =
-        cpu_seconds_before_ + (seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime)).count();
+    const Seconds counted(parent_.board().slot(task_).cpu_seconds - cpu_seconds_before_);
+    parent_.add_cpu_time(seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime) - counted);
     pid_ = 0;
     return status;
   }
@@ -74,17 +74,35 @@ class ForkedChild final : public Child {
 }  // namespace
 
 WorkerContext::WorkerContext(const Board& board, int task, Hwloc hwloc, Tap tap)
-    : board_(board), task_(task), slot_(board.slot(task)), hwloc_(std::move(hwloc)), tap_(std::move(tap)) {}
+    : board_(board),
+      task_(task),
+      slot_(board.slot(task)),
+      hwloc_(std::move(hwloc)),
+      tap_(std::move(tap)),
+      shared_{.commons = board.commons(),
+              .scratch = {Fd(fcntl(board.assignment().scratch, F_DUPFD_CLOEXEC, 0)), board.assignment().scratch_name},
+              .feed = stage().tasks[task].gpu ? board.assignment().gpu_feed : board.assignment().host_feed},
+      code_(std::make_shared<CodeCheck>(board.assignment().code_digests)),
+      planned_cpu_(board.assignment().cpus.front().id) {}
 
-Folder WorkerContext::scratch() const {
-  return {Fd(dup(board_.assignment().scratch)), board_.assignment().scratch_name};
-}
+WorkerContext::WorkerContext(const WorkerContext& parent, int task)
+    : board_(parent.board_),
+      task_(task),
+      slot_(board_.slot(task)),
+      hwloc_(parent.hwloc_),
+      tap_(parent.tap_),
+      shared_(parent.shared_),
+      code_(parent.code_),
+      code_damaged_(parent.code_damaged_),
+      planned_cpu_(parent.planned_cpu_) {}
 
 int WorkerContext::cpu() const { return sched_getcpu(); }
 
-int WorkerContext::feed() const {
-  return task().kind == Kind::kGpu ? board_.assignment().gpu_feed : board_.assignment().loader_feed;
+bool WorkerContext::should_wrap_up() const {
+  return board_.phase() == Phase::kFinishing && slot_.replay == Replay::kNone;
 }
+
+void WorkerContext::add_cpu_time(Seconds time) const { board_.cpu_counters(planned_cpu_).seconds += time.count(); }
 
 void WorkerContext::send(const Event& event) const { send_event(board_.assignment().channel, event); }
 
@@ -97,37 +115,70 @@ void WorkerContext::beat() {
   if ((slot_.state == TaskState::kWorking || !task().gpu) && stretch.count() > slot_.longest_step) {
     slot_.longest_step = stretch.count();
   }
-  add_to(slot_.cpu_seconds, (total - std::exchange(cpu_time_, total)).count());
+  const Seconds spent = total - std::exchange(cpu_time_, total);
+  add_to(slot_.cpu_seconds, spent.count());
+  add_cpu_time(spent);
   add_to(slot_.beats, 1);
 }
 
-void WorkerContext::end_step() {
+void WorkerContext::end_step(bool verified) {
   add_to(slot_.step, 1);
+  if (verified && !task().gpu && slot_.replay == Replay::kNone) {
+    board_.cpu_counters(planned_cpu_).verified = true;
+  }
   // A crash in the last check is replayed by a step and another last check.
-  if (slot_.replaying && !finishing()) {
-    slot_.replaying = false;
+  if (board_.phase() != Phase::kFinishing) {
+    slot_.replay = Replay::kNone;
   }
   beat();
 }
 
 void WorkerContext::report(Fault fault) {
-  if (!budget_.spend(monotonic_now())) {
+  if (!budgets_.try_emplace(fault.step, 1000, 100ms).first->second.spend(monotonic_now())) {
     add_to(slot_.unlisted_errors, 1);
     return;
   }
-  if (!fault.cpu && !fault.gpu) {
+  if (!fault.cpu && !fault.gpu()) {
     fault.cpu = cpu();
   }
-  if (fault.virtual_address) {  // pages migrate, so they are looked up now
-    if (const auto physical = physical_address(fault.virtual_address->value)) {
-      fault.physical_address = Hex{*physical};
-    }
-    fault.numa_node = hwloc_.node_holding(fault.virtual_address->value);
+  const bool has_place = !std::holds_alternative<std::monostate>(fault.place);
+  send_fault(std::move(fault));
+  if (!has_place && monotonic_now() > next_code_check_) {
+    next_code_check_ = monotonic_now() + 1s;
+    look_for_damaged_code(CodeCheck::Reason::kTrouble);
   }
-  send(placed(std::move(fault), board_, task_));
 }
 
-void WorkerContext::hand_off(std::string_view step, std::span<std::byte> data) {
+void WorkerContext::send_fault(Fault fault) const {
+  if (const auto address = fault.virtual_address()) {  // pages migrate, so they are looked up now
+    if (const auto physical = physical_address(address->value)) {
+      fault.place_as<HostPlace>().physical_address = Hex{*physical};
+    }
+    fault.numa_node = hwloc_.node_holding(address->value);
+  }
+  send(with_finder(std::move(fault), board_, task_, slot_.test));
+}
+
+void WorkerContext::look_for_damaged_code(CodeCheck::Reason reason) {
+  if (const auto damage = code_damaged_ ? std::nullopt : code_->find_damage(reason, [this] { beat(); })) {
+    code_damaged_ = true;
+    send_fault(*damage);
+  }
+}
+
+void WorkerContext::prove_code_for_replay() {
+  if (!board_.has_replay(task_)) {
+    return;
+  }
+  look_for_damaged_code(CodeCheck::Reason::kProof);
+  for (int member = task_; member <= task_ + task().children; ++member) {
+    if (Slot& slot = board_.slot(member); slot.replay != Replay::kNone) {
+      slot.replay = code_damaged_ ? Replay::kFresh : Replay::kProved;
+    }
+  }
+}
+
+void WorkerContext::hand_off(Step step, std::span<std::byte> data) {
   if (tap_) {
     tap_(step, data);
   }
@@ -142,20 +193,8 @@ void WorkerContext::pin(int cpu) {
 }
 
 // Successive calls go through all the CPUs of other cores, and so through every L3 domain and NUMA node.
-std::optional<int> WorkerContext::cpu_apart_from(int cpu) {
-  const std::vector<Cpu>& cpus = board_.assignment().cpus;
-  const auto here = std::ranges::find(cpus, cpu, &Cpu::id);
-  for (std::size_t tries = 0; tries < cpus.size() && here != cpus.end(); ++tries) {
-    const Cpu& other = cpus[(here - cpus.begin() + ++visits_) % cpus.size()];
-    if (other.core != here->core) {
-      return other.id;
-    }
-  }
-  return {};
-}
-
 bool WorkerContext::visit_another_core() {
-  const auto other = cpu_apart_from(cpu());
+  const auto other = cpu_on_another_core(board_.assignment().cpus, cpu(), visits_++);
   if (other) {
     pin(*other);
   }
@@ -163,10 +202,11 @@ bool WorkerContext::visit_another_core() {
 }
 
 void WorkerContext::follow_route() {
-  if (!slot_.replaying) {
-    pin(stage().cpu_at(task(), now()));
+  planned_cpu_ = stage().cpu_at(task(), now());
+  if (slot_.replay == Replay::kNone) {
+    pin(planned_cpu_);
   } else if (pinned_ < 0) {
-    pin(cpu_apart_from(slot_.previous_crash.cpu).value_or(stage().cpu_at(task(), now())));
+    pin(cpu_on_another_core(board_.assignment().cpus, slot_.previous_crash.cpu).value_or(planned_cpu_));
   }
 }
 
@@ -185,12 +225,12 @@ std::unique_ptr<Child> WorkerContext::spawn(int child, const ChildStep& step) {
   const pid_t pid = checked(fork(), "start a process (see `ulimit -u` and the cgroup's pids.max)");
   if (pid == 0) {
     const int socket = theirs.get();
-    WorkerContext context(board_, task, hwloc_, tap_);
+    WorkerContext context(*this, task);
     context.run_as_process(parent, [&] {
       const LoadGate gate(board_, context.slot_);
       context.slot_.state = TaskState::kWorking;
       while (step(context, socket)) {
-        context.end_step();
+        context.end_step(true);
         context.follow_route();
       }
     });
@@ -199,6 +239,7 @@ std::unique_ptr<Child> WorkerContext::spawn(int child, const ChildStep& step) {
 }
 
 void WorkerContext::exit_done() {
+  look_for_damaged_code(CodeCheck::Reason::kRoutine);
   beat();
   slot_.state = TaskState::kDone;
   _exit(0);
@@ -206,7 +247,8 @@ void WorkerContext::exit_done() {
 
 void WorkerContext::run_as_process(pid_t parent, const std::function<void()>& body) {
   die_with(parent, "rigcheck-" + name_of(task().kind));
-  record_crashes_in(slot_.crash);
+  report_crashes(slot_, task_, board_.assignment().channel,
+                 [this] { look_for_damaged_code(CodeCheck::Reason::kTrouble); });
   int status = kExitGaveUp;
   std::string problem;
   try {
@@ -219,12 +261,15 @@ void WorkerContext::run_as_process(pid_t parent, const std::function<void()>& bo
   } catch (const FatalFault& fatal) {
     report(fatal.fault);
     status = kExitRestart;
+  } catch (const RestartWorker&) {
+    status = kExitRestart;
   } catch (const std::bad_alloc&) {
     problem = "out of memory";
   } catch (const std::exception& error) {
     problem = error.what();
   }
   if (!problem.empty()) {
+    look_for_damaged_code(CodeCheck::Reason::kTrouble);
     send(Shortfall{fmt::format("{}: {}", task().gpu ? worker_name(stage(), task_) : name_of(task().kind), problem)});
   }
   _exit(status);  // a forked child must not unwind into its parent's frames

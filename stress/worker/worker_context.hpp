@@ -1,61 +1,71 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "probes/topology.hpp"
+#include "reports/journal/error_budget.hpp"
+#include "stress/process/code_check.hpp"
 #include "stress/worker/board.hpp"
-#include "stress/worker/error_budget.hpp"
 #include "stress/workload.hpp"
 
 namespace rigcheck {
 
 // The Context of a worker process: it ties a test to the board, the CPUs and the scheduler's channel.
-class WorkerContext final : public Context {
+class WorkerContext final : public Context, public Spawner {
  public:
-  using Tap = std::function<void(std::string_view step, std::span<std::byte> data)>;
+  using Tap = std::function<void(Step step, std::span<std::byte> data)>;
 
   WorkerContext(const Board& board, int task, Hwloc hwloc, Tap tap = {});
 
   [[nodiscard]] const Stage& stage() const override { return board_.assignment().stage; }
   [[nodiscard]] const Task& task() const override { return stage().tasks[task_]; }
   [[nodiscard]] int task_index() const override { return task_; }
-  [[nodiscard]] Folder scratch() const override;
   [[nodiscard]] Seconds now() const override { return board_.now(); }
   [[nodiscard]] std::uint64_t step_number() const override { return slot_.step; }
-  [[nodiscard]] bool replaying() const override { return slot_.replaying; }
-  [[nodiscard]] bool finishing() const override { return board_.phase() == Phase::kFinishing; }
+  [[nodiscard]] bool should_wrap_up() const override;
   [[nodiscard]] int cpu() const override;
   void beat() override;
   void report(Fault fault) override;
-  void note(const Note& note) override { send(note); }
-  void skip(const NotTested& item) override { send(item); }
-  void hand_off(std::string_view step, std::span<std::byte> data) override;
+  void send(const Event& event) const override;
+  void hand_off(Step step, std::span<std::byte> data) override;
   bool visit_another_core() override;
   void follow_route() override;
+  Spawner& spawner() override { return *this; }
+  [[nodiscard]] const SharedInStage& shared() const override { return shared_; }
+
   std::unique_ptr<Child> spawn(int child, const ChildStep& step) override;
   std::vector<std::size_t> wait_for(std::span<const int> files, Seconds timeout) override;
-  [[nodiscard]] std::span<std::byte> commons() const override { return board_.commons(); }
-  [[nodiscard]] int feed() const override;
 
   [[nodiscard]] const Board& board() const { return board_; }
   [[nodiscard]] Slot& slot() const { return slot_; }
-  void send(const Event& event) const;
 
   // Makes this process the task's, runs `body` and exits. Whatever it throws is reported, and sets the exit status.
   [[noreturn]] void run_as_process(pid_t parent, const std::function<void()>& body);
   [[noreturn]] void exit_done();
-  void end_step();
+  void end_step(bool verified);
+  // Before a crashed step is repeated. Only if the code is intact can a second crash show a bug.
+  void prove_code_for_replay();
+  void add_cpu_time(Seconds time) const;
 
  private:
+  WorkerContext(const WorkerContext& parent, int task);
+
   void pin(int cpu);
-  std::optional<int> cpu_apart_from(int cpu);
+  void look_for_damaged_code(CodeCheck::Reason reason);
+  void send_fault(Fault fault) const;
 
   const Board& board_;
   int task_;
   Slot& slot_;
   Hwloc hwloc_;
   Tap tap_;
-  ErrorBudget budget_{1000, 100ms};
+  SharedInStage shared_;
+  std::shared_ptr<const CodeCheck> code_;
+  bool code_damaged_ = false;
+  Seconds next_code_check_{};
+  std::map<Step, ErrorBudget> budgets_;
+  int planned_cpu_ = 0;
   int pinned_ = -1;
   std::size_t visits_ = 0;
   Seconds user_time_{};

@@ -55,7 +55,7 @@ class Campaign:
         arguments = [
             profile,
             "--duration",
-            "8s" if conditions is EMULATED else "1500ms",
+            "8s" if conditions is EMULATED else "2s",
             "--workers",
             chance.randint(1, 4),
             "--seed",

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "stress/gpu/cuda/matmul.hpp"
-#include "stress/gpu/load/parcel.hpp"
+#include "stress/gpu/load/round_trip.hpp"
 #include "tests/fakes/rig.hpp"
 
 using namespace rigcheck;
@@ -61,15 +61,15 @@ class CardCheck {
   }
 
   double unchecked_transfer() {
-    const Parcel parcel(card_);
-    const Bytes size = parcel.sent().size;
+    const RoundTrip trip(card_);
+    const Bytes size = trip.sent().size;
     const Region host = region_of(card_.allocate_pinned(2 * size));
     CUstream down = card_.new_stream();
     CUevent done = card_.new_event();
     return rate_of_queued(2.0 * static_cast<double>(size), [&] {
-      card_.copy(parcel.sent(), host.start, down);
+      card_.copy(trip.sent(), host.start, down);
       card_.record(done, down);
-      card_.copy(host.part(size, size), parcel.returned().start);
+      card_.copy(host.part(size, size), trip.returned().start);
       card_.queue_after(done);
     });
   }
@@ -104,7 +104,7 @@ class CardCheck {
   // A product's checksum cannot say which word was wrong.
   void plant_in(Workload& workload, const char* test) {
     Hex address;
-    rig_.plant("card", [&](std::span<std::byte> data) {
+    rig_.plant(Step::kCard, [&](std::span<std::byte> data) {
       FlipBits& order = view_as<FlipBits>(data).front();
       order.mask = 1;
       address = Hex{order.address};
@@ -112,8 +112,8 @@ class CardCheck {
     rig_.run(workload, 3);
     workload.finish();
     const auto faults = rig_.faults();
-    expect(faults.size() == seen_ + 1 && faults.back().gpu == card_.id() &&
-               faults.back().device_address.value_or(address) == address,
+    expect(faults.size() == seen_ + 1 && faults.back().gpu() == card_.id() &&
+               faults.back().device_address().value_or(address) == address,
            fmt::format("{} did not place the bit that was flipped at {:#x}", test, address.value));
   }
 

@@ -5,6 +5,8 @@
 
 #include "configs/profile_loader.hpp"
 #include "stress/catalog.hpp"
+#include "stress/process/channel.hpp"
+#include "stress/worker/worker_exit.hpp"
 
 namespace rigcheck {
 
@@ -39,9 +41,10 @@ Rig::Rig(const std::string& workloads, const GpuSurvey& gpus) {
                           .scheduler = getppid(),
                           .oom_kills = oom_kills(SystemRoot()),
                           .channel = channel_.second.get(),
-                          .loader_feed = feed_.first.get(),
+                          .code_digests = code_digests_.get(),
+                          .host_feed = feed_.first.get(),
                           .gpu_feed = feed_.second.get()});
-  context_.emplace(*board_, 0, Hwloc::for_binding(), [this](std::string_view step, std::span<std::byte> data) {
+  context_.emplace(*board_, 0, Hwloc::for_binding(), [this](Step step, std::span<std::byte> data) {
     if (const int chance = step == step_ ? chances_++ : -1; chance >= 0 && chance < times_) {
       plant_(data);
     }
@@ -58,8 +61,8 @@ Rig::Rig(const std::string& workloads, const GpuSurvey& gpus) {
 
 Rig::~Rig() { sched_setaffinity(0, sizeof affinity_, &affinity_); }
 
-void Rig::plant(std::string step, Plant plant, int skip, int times) {
-  step_ = std::move(step);
+void Rig::plant(Step step, Plant plant, int skip, int times) {
+  step_ = step;
   plant_ = std::move(plant);
   chances_ = -skip;
   times_ = times;
@@ -83,14 +86,15 @@ Work Rig::run(Workload& workload, int steps) {
   for (int step = 0; step < steps; ++step) {
     context_->follow_route();
     work += workload.step();
-    context_->end_step();
+    context_->end_step(true);
   }
   return work;
 }
 
 void Rig::collect() {
   while (const auto packet = receive_packet(channel_.first.get())) {
-    lines_.emplace_back(packet->text());
+    const auto note = crash_in(*packet);
+    records_.push_back(note ? Record(worker_crash(*board_, *note)) : event_in(*packet));
   }
 }
 

@@ -4,10 +4,10 @@
 #include <thread>
 
 #include "common/errors.hpp"
-#include "common/socket.hpp"
 #include "configs/plan.hpp"
 #include "probes/machine.hpp"
 #include "reports/journal/records.hpp"
+#include "stress/process/socket.hpp"
 #include "stress/worker/worker_context.hpp"
 
 namespace rigcheck {
@@ -40,7 +40,7 @@ class Rig {
 
   using Plant = std::function<void(std::span<std::byte> data)>;
   // At `step`, after letting it pass `skip` times, in whichever process gets there.
-  void plant(std::string step, Plant plant, int skip = 0, int times = 1);
+  void plant(Step step, Plant plant, int skip = 0, int times = 1);
 
   std::unique_ptr<Workload> make(std::string_view test = "");
   Work run(Workload& workload, int steps);
@@ -52,9 +52,9 @@ class Rig {
     const std::scoped_lock lock(mutex_);
     collect();
     std::vector<Wanted> found;
-    for (const std::string& line : lines_) {
-      if (const auto record = decode_record(line); record && std::holds_alternative<Wanted>(*record)) {
-        found.push_back(std::get<Wanted>(*record));
+    for (const Record& record : records_) {
+      if (const auto* wanted = std::get_if<Wanted>(&record)) {
+        found.push_back(*wanted);
       }
     }
     return found;
@@ -68,11 +68,12 @@ class Rig {
   Folder open_scratch_ = Folder::open(scratch_.path());
   std::pair<Fd, Fd> channel_ = socket_pair();
   std::pair<Fd, Fd> feed_ = socket_pair();
+  Fd code_digests_ = CodeDigests::create();
   std::optional<Board> board_;
   std::optional<WorkerContext> context_;
   cpu_set_t affinity_{};
 
-  std::string step_;
+  std::optional<Step> step_;
   Plant plant_;
   int times_ = 0;
   Fd shared_file_ = memory_file("chances", kPageSize);
@@ -80,7 +81,7 @@ class Rig {
   std::atomic<int>& chances_ = shared_.as<std::atomic<int>>().front();
 
   std::mutex mutex_;
-  std::vector<std::string> lines_;
+  std::vector<Record> records_;
   std::jthread reader_;
 };
 

@@ -120,7 +120,7 @@ void take_profile(std::string_view input) {
   }
   const Machine machine = make_machine({.nodes = 2, .cores = 2});
   const Profile profile = parse_profile({.file = "/absent/p.yaml", .text = std::string(input)}, catalog);
-  const Plan plan = make_plan(apply_overrides(profile, {.duration = 1s}, catalog), machine, {}, catalog, 1);
+  const Plan plan = make_plan(apply_overrides(profile, {.duration = 1min}, catalog), machine, {}, catalog, 1);
   require_showable(plan_text(plan), plan_json(plan));
   try {
     read_start(InputFile(encode_record(RunStart{.machine = machine, .plan = plan})).path());
@@ -137,17 +137,17 @@ std::vector<std::string> stored_journals() {
   // Enough errors of each sort for every suspect to be weighed.
   std::string errors;
   for (int index = 0; index < 12; ++index) {
-    errors +=
-        encode_record(Fault{.time = 1.8e9 + index,
-                            .stage = index % 2,
-                            .worker = 0,
-                            .workload = index % 3 == 0 ? Kind::kMemory : Kind::kCpu,
-                            .cpu = 1,
-                            .numa_node = 0,
-                            .virtual_address = index % 3 == 0 ? std::optional(Hex{4096ULL * index}) : std::nullopt,
-                            .expected = Hex{1},
-                            .actual = Hex{3},
-                            .stage_time = 100ms});
+    errors += encode_record(
+        Fault{.step = Step::kResult,
+              .time = 1.8e9 + index,
+              .stage = index % 2,
+              .stage_time = 100ms,
+              .finder = Finder{.workload = index % 3 == 0 ? Kind::kMemory : Kind::kCpu},
+              .cpu = 1,
+              .numa_node = 0,
+              .place = index % 3 == 0 ? Place(HostPlace{.virtual_address = Hex{4096ULL * index}}) : Place(),
+              .value = WrongValue{.expected = {1}, .actual = {3}},
+              .origin = {index % 4 == 0 ? Origin::Type::kInherited : Origin::Type::kOwn}});
   }
   journals.push_back(journals.front() + errors);
   return journals;

@@ -6,8 +6,8 @@
 
 #include "common/handles.hpp"
 #include "configs/profile.hpp"
+#include "stress/checks/training_step.hpp"
 #include "stress/cpu/computation.hpp"
-#include "stress/training_step.hpp"
 
 namespace rigcheck {
 namespace {

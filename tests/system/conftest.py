@@ -1,5 +1,6 @@
 """Runs the real binary, as users do."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from system_root import Root
 
 BUILD = Path(os.environ.get("RIGCHECK_BUILD", Path(__file__).parents[2] / "build"))
 RIGCHECK = BUILD / "rigcheck"
@@ -35,6 +37,36 @@ def no_sanitizer_speaks(monkeypatch):
     findings = "".join(log.read_text() for log in folder.iterdir())
     shutil.rmtree(folder)
     assert findings == ""
+
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+needs_two_cores = pytest.mark.skipif(
+    len(
+        {
+            Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings").read_text()
+            for cpu in os.sched_getaffinity(0)
+        }
+    )
+    < 2,
+    reason="needs two physical cores",
+)
+alone = pytest.mark.alone
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: no other test runs beside it")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("alone") is not None)
+
+
+@pytest.fixture(autouse=True)
+def share_of_the_machine(request, tmp_path_factory):
+    """Several tests run at once, and rigcheck rightly calls a long run starved then. Those, and the crowded ones, run alone."""
+    with open(tmp_path_factory.getbasetemp().parent / "machine.lock", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
+        yield
 
 
 def wait_until(condition, seconds=60):
@@ -95,6 +127,9 @@ class Job:
         lines = journal.read_text().split("\n")[:-1] if journal.exists() else []
         return [json.loads(line) for line in lines]
 
+    def errors_so_far(self):
+        return [record for record in self.records() if record["type"] == "error"]
+
     def under_load(self):
         wait_until(lambda: any(record["type"] == "progress" and record["seconds"] > 0 for record in self.records()))
         return self
@@ -135,6 +170,29 @@ def start(tmp_path):
     for job in jobs:
         job.process.kill()
         job.process.wait()
+
+
+@pytest.fixture
+def root(tmp_path):
+    return Root(tmp_path / "root")
+
+
+@pytest.fixture
+def loaded(start, root):
+    def starter(*arguments, duration="2s", shape="steady", **options):
+        return start(
+            *arguments,
+            stage={
+                "name": "soak",
+                "duration": duration,
+                "shape": shape,
+                "workloads": {"cpu": {"kernels": "hash", "workers": 1}},
+            },
+            env=root.env,
+            **options,
+        ).under_load()
+
+    return starter
 
 
 def not_tested(report):

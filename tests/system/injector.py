@@ -3,9 +3,12 @@
 import contextlib
 import ctypes
 import os
+import re
+import subprocess
 from pathlib import Path
 
 SEIZE, INTERRUPT, DETACH, GET_REGISTERS, SET_REGISTERS = 0x4206, 0x4207, 17, 12, 13
+GET_VECTORS, SET_VECTORS, FIRST_VECTOR = 14, 15, 160
 INSTRUCTION_POINTER = 16
 libc = ctypes.CDLL(None, use_errno=True)
 libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
@@ -45,9 +48,9 @@ def overwrite(pid, size):
         os.pwrite(memory.fileno(), b"\x17" * size, address)
 
 
-def flip_bit(pid, bit):
+def flip_bit(pid, bit, address=None):
     """Returns the word's address."""
-    address = middle_of_memory(pid)
+    address = address or middle_of_memory(pid)
     with halted(pid), open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
         word = int.from_bytes(os.pread(memory.fileno(), 8, address), "little")
         os.pwrite(memory.fileno(), (word ^ 1 << bit).to_bytes(8, "little"), address)
@@ -65,3 +68,32 @@ def trap_in_loop(pid):
     with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
         os.pwrite(memory.fileno(), b"\xeb\xfe", code[0])
     jump_to(pid, code[0])
+
+
+def flip_vector_bit(pid, register, bit):
+    """Of a process that is halted."""
+    state = (ctypes.c_uint8 * 512)()
+    libc.ptrace(GET_VECTORS, pid, None, state)
+    state[FIRST_VECTOR + 16 * register + bit // 8] ^= 1 << bit % 8
+    libc.ptrace(SET_VECTORS, pid, None, state)
+
+
+def mapping_of_size(pid, size):
+    (found,) = (span for span, mode, _ in mappings(pid) if mode == "rw-p" and size <= len(span) < size + 2**20)
+    return found
+
+
+def pointer_to(pid, function):
+    """Where the program keeps the address of a library's function."""
+    program = os.readlink(f"/proc/{pid}/exe")
+    table = subprocess.check_output(["readelf", "-rW", program], text=True)
+    start = next(span[0] for span, _, path in mappings(pid) if path == [program])
+    return start + int(re.search(rf"^(\w+) .* {function}@", table, re.MULTILINE)[1], 16)
+
+
+def write_in_function(library, function, change):
+    """Changes the first bytes of a function in a library's file, and so in every process that maps it."""
+    symbols = subprocess.check_output(["nm", "-D", library], text=True)
+    offset = int(re.search(rf"^(\w+) T {function}\b", symbols, re.MULTILINE)[1], 16)
+    with open(library, "r+b", buffering=0) as file:
+        os.pwrite(file.fileno(), change(os.pread(file.fileno(), 2, offset)), offset)

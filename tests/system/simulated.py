@@ -46,7 +46,7 @@ def real_start():
             "--workers",
             "1",
             "--duration",
-            "1ms",
+            "100ms",
             "--out",
             folder,
             env=NO_GPU,

@@ -9,7 +9,19 @@ from pathlib import Path
 
 import cgroups
 import pytest
-from conftest import INCONCLUSIVE, NO_GPU, PASS, alive, family, rates, rigcheck, unsanitized, wait_until
+from conftest import (
+    INCONCLUSIVE,
+    NO_GPU,
+    PASS,
+    alive,
+    alone,
+    family,
+    needs_two_cores,
+    rates,
+    rigcheck,
+    unsanitized,
+    wait_until,
+)
 
 MEMORY = ["--only", "memory", "--memory", "16M"]
 
@@ -55,6 +67,23 @@ def test_workers_that_get_no_cpu_time(start):
     busy = 'sh -c "while kill -0 $$; do :; done" >/dev/null 2>&1 & exec nice -n 15 "$@"'
     prefix = ["taskset", "-c", max(os.sched_getaffinity(0)), "sh", "-c", busy, "sh"]
     start("--only", "memory", "--memory", "2M", "--duration", "2s", prefix=prefix).ends(INCONCLUSIVE, "starved")
+
+
+@alone
+@needs_two_cores
+def test_one_cpu_that_is_starved_among_others(start):
+    cpu = max(os.sched_getaffinity(0))
+    busy = f'taskset -c {cpu} sh -c "while kill -0 $$; do :; done" >/dev/null 2>&1 & exec nice -n 15 "$@"'
+    job = start("--only", "cpu", "--duration", "2s", prefix=["sh", "-c", busy, "sh"])
+    job.ends(INCONCLUSIVE, f"of the time of CPU {cpu};")
+
+
+def test_a_quota_of_a_fifth_of_the_cpus(start):
+    with cgroups.made("cpu", f"rigcheck-quota-{os.getpid()}") as group:
+        if not group:
+            pytest.skip("cannot make a CPU cgroup")
+        group.limit_cpus(len(os.sched_getaffinity(0)) * 52 / 256)
+        start(*MEMORY, "--duration", "300ms", prefix=group.prefix).ends(INCONCLUSIVE, "starved by a CPU quota")
 
 
 def test_taskset_is_kept(start):
@@ -127,6 +156,13 @@ def test_closed_standard_output_keeps_verdict_and_report(start):
     os.close(writer)
     job.ends(PASS, "the report is in")
     assert json.loads((job.out / "report.json").read_text())["verdict"] == "pass"
+
+
+def test_a_fault_signal_sent_to_the_scheduler_is_no_crash(start):
+    job = start(*MEMORY, "--duration", "1h").under_load()
+    job.process.send_signal(signal.SIGSEGV)
+    wait_until(lambda: job.records()[-1]["type"] == "end")
+    assert rigcheck("report", job.out).returncode == INCONCLUSIVE
 
 
 def test_sigkill_of_the_scheduler_leaves_nothing(start):

@@ -1,13 +1,27 @@
 """Real folders just work."""
 
 import os
+import struct
+import zlib
 
-from conftest import INCONCLUSIVE, PASS, rates
+from conftest import INCONCLUSIVE, PASS, alone, rates
 from PIL import Image
 
 
 def picture(size=(320, 240), mode="RGB"):
     return Image.effect_mandelbrot(size, (-2, -1, 1, 1), 20).convert(mode)
+
+
+def write_png(path, width, height, interlaced=False):
+    """With 16 bits for each of four channels, which Pillow cannot write."""
+
+    def chunk(name, data):
+        return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+
+    packer, row = zlib.compressobj(1), b"\4" + bytes(range(8)) * width
+    data = b"".join(packer.compress(row) for _ in range(height)) + packer.flush()
+    header = struct.pack(">IIBBBBB", width, height, 16, 6, 0, 0, interlaced)
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", data) + chunk(b"IEND", b""))
 
 
 def loader(folder, duration="2s"):
@@ -43,6 +57,7 @@ def test_odd_files_are_loaded_or_counted(start, tmp_path):
     picture((1, 3000)).save(folder / "thin.jpg")
     picture().resize((5000, 4000)).save(folder / "huge.jpg")
     picture(mode="P").save(folder / "really a png.JPEG", "PNG")
+    write_png(folder / "interlaced.png", 1, 1, interlaced=True)
     picture().save(os.fsdecode(bytes(folder) + b"/\xff\n\x1b[2J -rf"), "JPEG")
     (folder / "truncated.jpg").write_bytes((folder / "gray.jpg").read_bytes()[:1500])
     (folder / "empty.jpg").touch()
@@ -81,3 +96,14 @@ def test_a_folder_without_images_is_inconclusive(start, tmp_path):
     start(stage=loader(tmp_path, "30s"), out=tmp_path.parent / f"{tmp_path.name}-run").ends(
         INCONCLUSIVE, "no usable JPEG or PNG image"
     )
+
+
+@alone
+def test_a_huge_image_on_a_crowded_machine_is_no_hang(start, tmp_path):
+    folder = tmp_path / "images"
+    folder.mkdir()
+    for index in range(40):
+        picture((64 + index, 64)).save(folder / f"{index}.png")
+    write_png(folder / "huge.png", 5700, 5700)
+    report = start("--only", "loader", "--workers", "20", "--duration", "12s", "--dataset", folder).ends(PASS)
+    assert notes(report) == {}

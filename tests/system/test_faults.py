@@ -1,15 +1,12 @@
 """Damage from outside, with no hint to the program, fails the run and is placed."""
 
 import os
+import random
 import signal
 import time
 
 import injector
-from conftest import FAIL, rigcheck, wait_until
-
-
-def errors(job):
-    return [record for record in job.records() if record["type"] == "error"]
+from conftest import FAIL, needs_two_cores, rigcheck, wait_until
 
 
 def test_a_flipped_bit_is_reported_exactly_even_if_the_run_is_interrupted(start):
@@ -60,7 +57,7 @@ def test_a_hang_is_noticed_and_stop_on_error_ends_the_run(start):
 def test_an_error_is_in_the_journal_even_if_the_scheduler_is_killed(start):
     job = start(stage={"duration": "1h", "workloads": {"cpu": {"kernels": "hash", "workers": 1}}}).under_load()
     injector.jump_to(job.workers("cpu")[0], 0x1234000)
-    wait_until(lambda: errors(job))
+    wait_until(job.errors_so_far)
     job.process.kill()
     job.process.wait()
     assert rigcheck("report", job.out).returncode == FAIL
@@ -79,3 +76,29 @@ def test_millions_of_errors_are_counted_without_filling_the_disk(start):
     assert 10**6 < report["error_count"] <= 2**22
     assert len(report["errors"]) == 1000
     assert (job.out / "journal.jsonl").stat().st_size < 2 * 10**6
+
+
+def test_a_crash_of_the_scheduler_fails_the_run_like_a_workers(start):
+    job = start(stage={"duration": "1h", "workloads": {"cpu": {"kernels": "hash", "workers": 1}}}).under_load()
+    injector.jump_to(job.pid, 0x1234000)
+    (error,) = job.ends(FAIL)["errors"]
+    assert (error["kind"], error["step"], error["instruction"]) == ("crash", "scheduler", "0x1234000")
+    assert sorted(os.listdir(job.out)) == ["journal.jsonl", "report.html", "report.json"]
+
+
+@needs_two_cores
+def test_flips_in_one_cores_registers_do_not_convict_the_ram(start):
+    cpu, chance = max(os.sched_getaffinity(0)), random.Random(1)
+    job = start("--only", "memory", "--memory", "64M", "--duration", "1h").under_load()
+    for _ in range(5):
+        before = len(job.errors_so_far())
+        while len(job.errors_so_far()) == before:  # most flips hit a value that is not used again
+            for victim in (pid for pid in job.workers("memory") if os.sched_getaffinity(pid) == {cpu}):
+                with injector.halted(victim):
+                    if os.sched_getaffinity(victim) == {cpu}:
+                        injector.flip_vector_bit(victim, chance.randrange(16), chance.randrange(128))
+            time.sleep(0.02)
+        time.sleep(1.1)
+    job.process.send_signal(signal.SIGINT)
+    for suspect in job.ends(FAIL)["suspects"]:
+        assert cpu in suspect["cpus"] or suspect["confidence"] == "low"

@@ -6,10 +6,9 @@ import resource
 import subprocess
 
 import pytest
-from conftest import BAD_INPUT, INCONCLUSIVE, PASS, rigcheck
+from conftest import BAD_INPUT, INCONCLUSIVE, PASS, needs_root, rigcheck
 
 MEMORY = ["--only", "memory", "--memory", "16M"]
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def plant_link(link, target):

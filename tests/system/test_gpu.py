@@ -59,6 +59,7 @@ def test_mixed_healthy_cards_pass_with_telemetry(gpu):
         "gpu 1 gemm-fp8",
     }
     assert "gpu 1 ECC counters" in not_tested(report)
+    assert (report["coverage"]["gpus"], report["coverage"]["gpus_total"]) == (2, 2)
     card = report["telemetry"][-1]
     assert (card["gpu"], card["temperature_c"]["max"], card["power_w"]["max"], card["clock_reasons"]) == (
         SECOND,
@@ -156,7 +157,9 @@ def test_a_batch_damaged_on_the_link(fault):
 
 
 def test_corrupt_peer_copies_name_every_pair_that_ends_there(gpu):
-    errors = gpu("peer", FAKE_GPUS="90,90,90", FAKE_FAULT="peer-bit", FAKE_FAULT_TIMES=2).ends(FAIL)["errors"]
+    report = gpu("peer", FAKE_GPUS="90,90,90", FAKE_FAULT="peer-bit", FAKE_FAULT_TIMES=2).ends(FAIL)
+    errors = report["errors"]
+    assert [suspect["gpu"] for suspect in report["suspects"]] == [SECOND]
     assert {(error["peer_gpu"]["index"], error["gpu"]["index"]) for error in errors} == {(0, 1), (2, 1)}
 
 
@@ -192,7 +195,7 @@ def test_nvml_reports_what_is_new(gpu, settings, kind, detail):
     ("settings", "status", "message"),
     [
         ({"FAKE_FAULT": "xid", "FAKE_XID": 31}, PASS, ""),
-        ({"FAKE_FAULT": "nvml-stalls"}, PASS, ""),
+        ({"FAKE_FAULT": "nvml-stalls"}, INCONCLUSIVE, "the monitor of gpu telemetry died or stopped"),
         ({"FAKE_FAULT": "xid", "FAKE_XID": 119}, INCONCLUSIVE, "Xid 119"),
         ({"FAKE_FAULT": "product-rounded"}, INCONCLUSIVE, "points to the library"),
         ({"FAKE_FAULT": "sticky"}, INCONCLUSIVE, "before any load"),

@@ -1,66 +1,19 @@
-"""The monitors and resets, on a made-up /sys and kernel log (RIGCHECK_SYSTEM_ROOT)."""
+"""The monitors, on a made-up /sys and kernel log (RIGCHECK_SYSTEM_ROOT)."""
 
+import ctypes
 import json
 import os
 import signal
+import subprocess
+import threading
+import time
 
+import injector
 import pytest
-from conftest import FAIL, INCONCLUSIVE, NO_GPU, PASS, family, not_tested, rigcheck, wait_until
+from conftest import FAIL, INCONCLUSIVE, PASS, alone, needs_root, not_tested, wait_until
+from system_root import AER, EDAC, HWMON, MACHINE_CHECK, NOTICE
 
-EDAC = "sys/devices/system/edac/mc/mc0/dimm1"
-AER = "sys/bus/pci/devices/0000:01:00.0/aer_dev_correctable"
-HWMON = "sys/class/hwmon/hwmon0"
-MACHINE_CHECK = "0,9,1,-;mce: [Hardware Error]: CPU 1: Machine Check: 0 Bank 3: 9c00000000000135\n"
-NOTICE = "6,8,1,-;mce: [Hardware Error]: Machine check events logged\n"
-
-
-class Root:
-    def __init__(self, path):
-        self.path, self.env = path, NO_GPU | {"RIGCHECK_SYSTEM_ROOT": str(path)}
-        self.write(
-            {
-                "proc/meminfo": "MemTotal: 4000000 kB\nMemAvailable: 2000000 kB\n",
-                "proc/sys/kernel/hostname": "rig",
-                "etc/machine-id": "one",
-                "proc/sys/kernel/random/boot_id": "1" * 32,
-                "dev/kmsg": MACHINE_CHECK,  # which is old
-                f"{EDAC}/dimm_label": "DIMM_B2",
-                f"{EDAC}/dimm_ce_count": "41",
-                AER: "RxErr 0\nBadTLP 900\nTOTAL_ERR_COR 900",
-                f"{HWMON}/name": "coretemp",
-                f"{HWMON}/temp1_input": "71000",
-                f"{HWMON}/temp1_crit": "100000",
-                f"{HWMON}/temp1_label": "Package id 0",
-            }
-        )
-
-    def write(self, files):
-        for name, text in files.items():
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / "new").write_text(text)
-            (self.path / "new").rename(self.path / name)
-
-    def log(self, text):
-        with open(self.path / "dev/kmsg", "a") as log:
-            log.write(text)
-
-
-@pytest.fixture
-def root(tmp_path):
-    return Root(tmp_path / "root")
-
-
-@pytest.fixture
-def loaded(start, root):
-    def starter(*arguments, duration="2s", **options):
-        return start(
-            *arguments,
-            stage={"name": "soak", "duration": duration, "workloads": {"cpu": {"kernels": "hash", "workers": 1}}},
-            env=root.env,
-            **options,
-        ).under_load()
-
-    return starter
+LIGHT = {"pulses": {"duty": "5%"}}
 
 
 def test_old_errors_and_what_is_not_the_hardwares_doing_only_get_listed(loaded, root):
@@ -112,84 +65,11 @@ def test_a_flood_of_corrected_link_errors_fails_the_run(loaded, root):
 
 
 def test_the_load_stops_at_a_critical_temperature_unless_told_not_to(loaded, root):
-    root.write({f"{HWMON}/temp1_input": "100000"})
-    careful, reckless = (
-        loaded(duration="1h", out=root.path / "a"),
-        loaded("--ignore-temperature", duration="12s", out=root.path / "b"),
-    )
-    careful.ends(INCONCLUSIVE, "coretemp Package id 0 is at 100 C")
+    root.write({f"{HWMON}/name": "nvme", f"{HWMON}/temp1_label": "Composite", f"{HWMON}/temp1_input": "100000"})
+    careful = loaded(duration="1h", shape=LIGHT, out=root.path / "a")
+    reckless = loaded("--ignore-temperature", duration="13s", shape=LIGHT, out=root.path / "b")
+    careful.ends(INCONCLUSIVE, "nvme Composite is at 100 C")
     assert "critical temperature" in reckless.ends(PASS)["notes"][0]["message"]
-
-
-def cut_power(job):
-    processes = family(job.pid)
-    for number in (signal.SIGSTOP, signal.SIGKILL):
-        for pid in processes:
-            os.kill(pid, number)
-    job.process.wait()
-    wait_until(lambda: not any(os.path.exists(f"/proc/{pid}/fd/0") for pid in processes))
-
-
-def report_of(job, root):
-    result = rigcheck("report", job.out, "--json", env=root.env)
-    return result.returncode, json.loads(result.stdout)
-
-
-def test_a_reset_fails_the_run_with_what_was_going_on(loaded, root, start):
-    job = loaded(duration="1h")
-    assert report_of(job, root)[0] == INCONCLUSIVE  # it is still running
-    cut_power(job)
-    root.write({"proc/sys/kernel/random/boot_id": "2" * 32, "etc/machine-id": "another", "dev/kmsg": ""})
-    assert report_of(job, root)[0] == INCONCLUSIVE  # another machine cannot tell
-
-    root.write(
-        {
-            "etc/machine-id": "one",
-            "sys/fs/pstore/dmesg-efi-1": "<0>[ 9.1] Kernel panic - not syncing: Fatal machine check\n",
-        }
-    )
-    later = start("--only", "memory", "--memory", "4M", "--duration", "100ms", env=root.env)
-    later.ends(PASS, f"rigcheck report {job.out}")
-    status, report = report_of(job, root)
-    (error,) = report["errors"]
-    assert (status, error["kind"], report["suspects"][0]["component"]) == (FAIL, "reset", "cpu")
-    assert all(fact in error["detail"] for fact in ("stage 'soak'", "steady load (cpu) on CPUs", "CPU 71 C"))
-    assert "Fatal machine check" in json.dumps(report["notes"])
-    assert sorted(os.listdir(job.out)) == ["journal.jsonl", "report.html", "report.json"]
-    assert json.loads(rigcheck("report", job.out, "--json").stdout) == report  # now the journal says so anywhere
-
-
-@pytest.mark.parametrize(
-    "how", ["scheduler alone", "everything, then a report", "everything, and the machine logged on"]
-)
-def test_a_kill_is_no_reset_even_after_a_reboot(loaded, root, how):
-    job = loaded(duration="1h")
-    if how == "scheduler alone":
-        job.process.kill()
-        wait_until(lambda: job.records()[-1]["type"] == "end")
-    else:
-        cut_power(job)
-    if how == "everything, then a report":
-        assert report_of(job, root)[0] == INCONCLUSIVE
-    elif how.startswith("everything"):
-        root.write({"bin/journalctl": "#!/bin/sh\necho 99999999999.000 rig cron[1]: later\n"})
-        (root.path / "bin/journalctl").chmod(0o755)
-        root.env["PATH"] = f"{root.path}/bin:{os.environ['PATH']}"
-    root.write({"proc/sys/kernel/random/boot_id": "2" * 32})
-    status, report = report_of(job, root)
-    assert (status, report["errors"]) == (INCONCLUSIVE, [])
-    assert "killed" in report["shortfalls"][0]
-
-
-def test_diagnose_resumes_and_counts_the_reset_against_its_trial(start, root):
-    job = start("--duration", "1h", "--memory", "8M", "--workers", "4", command="diagnose", env=root.env).under_load()
-    cut_power(job)
-    root.write({"proc/sys/kernel/random/boot_id": "2" * 32, "dev/kmsg": ""})
-    result = rigcheck("diagnose", "--resume", job.out, "--duration", "4s", "--json", env=root.env)
-    report = json.loads(result.stdout)
-    assert (result.returncode, report["min_failing_workers"], report["max_clean_workers"]) == (FAIL, 4, 2)
-    assert [(error["kind"], error["stage"]) for error in report["errors"]] == [("reset", 0)]
-    assert "workers: 4" in rigcheck("profiles", job.out / "reproduce.yaml").stdout
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
@@ -206,3 +86,151 @@ def test_an_interrupt_after_the_last_stage_does_not_excuse_a_stalled_monitor(loa
     wait_until(lambda: any(record.get("complete") for record in job.records()))
     job.process.send_signal(signal.SIGINT)
     job.ends(INCONCLUSIVE, "died or stopped answering")
+
+
+def test_a_monitor_that_crashes_fails_the_run_and_is_started_again(loaded, root):
+    job = loaded(duration="1h")
+    (victim,) = job.workers("host")
+    injector.jump_to(victim, 0x1234000)
+    wait_until(lambda: set(job.workers("host")) - {victim})
+    job.process.send_signal(signal.SIGINT)
+    (error,) = job.ends(FAIL)["errors"]
+    assert (error["kind"], error["step"], error["instruction"]) == ("crash", "host monitor", "0x1234000")
+
+
+def test_a_processor_at_its_limit_goes_on_with_an_advisory(loaded, root):
+    root.write({f"{HWMON}/temp1_input": "100000"})
+    report = loaded(duration="12s", shape=LIGHT).ends(PASS)
+    (advisory,) = (advisory for advisory in report["advisories"] if advisory["id"] == "cpu-throttled")
+    seconds = report["telemetry"][0]["cpu_throttled_s"]["max"]
+    assert seconds > 10
+    assert any(f"for {rounded} s" in advisory["message"] for rounded in (int(seconds), int(seconds) + 1))
+
+
+def test_256_clocks_that_are_slow_to_read_do_not_hold_up_the_monitor(loaded, root):
+    """Linux 5.15 sleeps in each read. A pipe that is slow to answer stands for that."""
+    pipe = root.path / "clock"
+    os.mkfifo(pipe)
+    for cpu in range(256):
+        folder = root.path / f"sys/devices/system/cpu/cpu{cpu}/cpufreq"
+        folder.mkdir(parents=True)
+        (folder / "scaling_cur_freq").symlink_to(pipe)
+
+    def answer():
+        while True:
+            with open(pipe, "w") as clock:
+                clock.write("3000000")
+            time.sleep(0.04)
+
+    threading.Thread(target=answer, daemon=True).start()
+    assert loaded().ends(PASS)["telemetry"][0]["cpu_clock_mhz"]["min"] == 3000
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        NOTICE,
+        "3,9,1,-;RAS: Soft-offlining pfn: 0x110b5e\n",
+        "2,7,1,-;CPU0: Core temperature is above threshold, cpu clock is throttled (total events = 1)\n" + NOTICE,
+    ],
+)
+def test_a_machine_check_without_details_fails_the_run_and_names_no_part(loaded, root, lines):
+    job = loaded()
+    root.log(lines)
+    report = job.ends(FAIL)
+    (suspect,) = report["suspects"]
+    assert (suspect["component"], suspect["cpus"], report["error_count"]) == ("unknown", [], 1)
+    assert "physical core" not in json.dumps(suspect)
+
+
+def interrupts(corrected, polls=1):
+    rows = "".join(
+        f"{name}: {counts}  what\n" for name, counts in (("THR", corrected), ("MCE", "0 0"), ("MCP", f"{polls} 1"))
+    )
+    return {"proc/interrupts": f"      CPU0   CPU1\n  0:   5   9  IO-APIC timer\n{rows}"}
+
+
+@pytest.mark.parametrize(("after", "status"), [("7 0", PASS), ("7 2", FAIL)])
+def test_without_root_the_interrupts_show_a_corrected_error(loaded, root, after, status):
+    (root.path / "dev/kmsg").unlink()
+    root.write(interrupts("7 0"))
+    job = loaded()
+    root.write(interrupts(after, polls=9))
+    assert [error["step"] for error in job.ends(status)["errors"]] == ["interrupts"] * (status == FAIL)
+
+
+def test_monitors_that_are_blind_are_listed(loaded, root):
+    root.write({"proc/sys/kernel/osrelease": "6.8.0", "boot/config-6.8.0": "CONFIG_RAS=y\nCONFIG_RAS_CEC=y\n"})
+    next((root.path / "sys/bus/pci_express/drivers/aer").iterdir()).unlink()
+    blind = not_tested(loaded().ends(PASS))
+    assert "error collector" in blind["ECC counters"]
+    assert "the firmware handles" in blind["PCIe error counters"]
+
+
+def test_a_flood_of_link_errors_that_the_firmware_reports_fails_the_run(loaded, root):
+    next((root.path / "sys/bus/pci_express/drivers/aer").iterdir()).unlink()
+    job = loaded()
+    root.log("3,9,1,-;nvme 0000:02:00.0: AER: aer_status: 0x00000040, aer_mask: 0x00002000\n" * 70)
+    assert job.ends(FAIL)["suspects"][0]["device"] == "0000:02:00.0"
+
+
+@needs_root
+@alone  # every listener would hear the call
+@pytest.mark.parametrize(
+    ("status", "ipid", "found"),
+    [
+        (0x8C00004001010091, 0, ("ram", None, "0x1234540")),
+        (0x9C2040000000011B, 0x9600050F00, ("ram", None, None)),  # AMD's address is not a physical one
+        (0x8C00000000000135, 0, ("cpu", 1, "0x1234540")),
+    ],
+)
+def test_the_tracepoint_shows_what_the_error_collector_hides(loaded, root, status, ipid, found):
+    """The tracepoint of kcmp(2) stands in for mce_record, and its arguments for the registers."""
+    script = 'mount -t tracefs none "$0" && cat "$0"/events/syscalls/sys_enter_kcmp/id'
+    number = subprocess.run(
+        ["unshare", "-m", "sh", "-c", script, root.path], capture_output=True, text=True, check=False
+    )
+    if number.returncode:
+        pytest.skip("the kernel cannot trace system calls")
+    fields = (("cpu", 16, 4), ("status", 24, 8), ("addr", 32, 8), ("ipid", 40, 8))
+    event = "sys/kernel/tracing/events/mce/mce_record"
+    layout = "".join(f"\tfield:u64 {name};\toffset:{at};\tsize:{size};\tsigned:0;\n" for name, at, size in fields)
+    root.write({f"{event}/id": number.stdout, f"{event}/format": layout})
+    job = loaded()
+    ctypes.CDLL(None).syscall(*map(ctypes.c_uint64, (312, 1, status, 0x1234540, ipid, 0)))
+    root.log(NOTICE)
+    (error,) = job.ends(FAIL)["errors"]
+    assert (error["step"], error["component"], error["cpu"], error["physical_address"]) == ("tracepoint", *found)
+
+
+def test_amds_address_within_a_channel_is_not_given_as_a_physical_one(loaded, root):
+    job = loaded()
+    lines = [
+        "CPU:0 (19:21:0) MC17_STATUS[-|CE|MiscV|AddrV|-|-|SyndV|CECC|-|-|-]: 0x9c2040000000011b",
+        "Error Addr: 0x00000003a1b2c340",
+    ]
+    root.log(
+        "".join(f"0,9,1,-;[Hardware Error]: {line}\n" for line in [*lines, "IPID: 0x0000009600050f00, Syndrome: 0x1"])
+    )
+    (error,) = job.ends(FAIL)["errors"]
+    assert (error["component"], error["cpu"], error["physical_address"]) == ("ram", None, None)
+
+
+def test_a_rank_that_edac_names_is_not_passed_off_as_a_slot(loaded, root):
+    slots = "".join(f"E:MEMORY_DEVICE_{index}_LOCATOR={name}\n" for index, name in enumerate(["DIMM_A2", "DIMM_B2"]))
+    root.write({f"{EDAC}/dimm_label": "mc#0csrow#2channel#0", "run/udev/data/+dmi:id": slots})
+    job = loaded()
+    root.write({f"{EDAC}/dimm_ce_count": "42"})
+    (suspect,) = job.ends(FAIL)["suspects"]
+    assert (suspect["dimm"], suspect["edac_label"]) == (None, "mc#0csrow#2channel#0")
+    assert "one of DIMM_A2, DIMM_B2" in suspect["next_steps"][0]
+    assert "mc#" not in json.dumps(suspect["next_steps"])
+
+
+@pytest.mark.parametrize(("swapped", "status"), [("2000", PASS), ("32000", INCONCLUSIVE)])
+def test_tested_memory_that_is_pushed_into_swap_is_no_pass(start, root, swapped, status):
+    job = start(
+        stage={"duration": "2s", "workloads": {"memory": {"size": "64M", "workers": 1}}}, env=root.env
+    ).under_load()
+    root.write({"proc/self/status": f"VmRSS: 1 kB\nVmSwap: {swapped} kB\n"})
+    job.ends(status, "pushed into swap" * (status != PASS))

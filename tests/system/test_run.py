@@ -7,11 +7,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import BAD_INPUT, INCONCLUSIVE, PASS, RIGCHECK, not_tested, rates, rigcheck
+from conftest import BAD_INPUT, INCONCLUSIVE, NO_GPU, PASS, RIGCHECK, alone, needs_root, not_tested, rates, rigcheck
 
 SMALL_LOADER = {"workers": 2, "batch_size": 4, "sample_list": "1M"}
 
 
+@alone
 def test_quick_verifies_every_kind_and_report_agrees(start):
     job = start("--duration", "4s", "--memory", "64M")
     report = job.ends(PASS)
@@ -88,6 +89,12 @@ def test_a_run_is_never_overwritten(start, tmp_path):
         (["--dataset", "/nonexistent"], "expected a folder of images"),
         (["quik"], "neither a file nor a built-in profile"),
         (["--fast"], "--fast"),
+        (["quick", "--duration", "1ms"], "a stage needs at least 100 ms; give 0.1s or more"),
+        (
+            ["burn-in", "--duration", "1s"],
+            "stage 'from idle' would get 62 ms, and a stage needs at least 100 ms; give 1.6s",
+        ),
+        (["cores", "--only", "memory"], "has no such workload"),
     ],
 )
 def test_bad_input_is_refused_before_anything_runs(start, arguments, message):
@@ -98,6 +105,57 @@ def test_bad_input_is_refused_before_anything_runs(start, arguments, message):
 
 def test_only_gpu_without_one_is_inconclusive(start):
     start("--only", "gpu").ends(INCONCLUSIVE, "there is none to test")
+
+
+def test_gpus_all_without_one_is_inconclusive(start):
+    start("--gpus", "all", stage={"workloads": {"cpu": {"kernels": "hash"}, "gpu": {}}}).ends(
+        INCONCLUSIVE, "--gpus all"
+    )
+
+
+def test_only_with_a_profile_keeps_its_stages():
+    plan = json.loads(rigcheck("run", "burn-in", "--only", "memory", "--dry-run", "--json", env=NO_GPU).stdout)["plan"]
+    assert [(stage["name"], stage["duration"], stage["shape"]["kind"]) for stage in plan["stages"]] == [
+        ("everything", 7200, "steady"),
+        ("memory", 5400, "steady"),
+        ("crowded loader", 5400, "steady"),
+        ("pulses", 2700, "pulses"),
+        ("from idle", 1800, "idle-burst"),
+    ]
+    assert {task["kind"] for stage in plan["stages"] for task in stage["tasks"]} == {"memory"}
+    assert len(plan["stages"][1]["tasks"][0]["tests"]) == 5
+
+
+def test_a_short_stage_runs_on_until_all_its_data_is_checked_and_says_what_it_covered(start):
+    job = start(
+        stage={"duration": "100ms", "workloads": {"memory": {"size": "256M", "workers": 1, "methods": "chase"}}}
+    )
+    report = job.ends(PASS)
+    coverage = report["coverage"]
+    assert coverage["memory_bytes"] == 2**28
+    assert coverage["memory_share"] == 2**28 / report["machine"]["memory"]["total_bytes"]
+    assert coverage["memory_passes"] >= 2  # one under load, and the last check
+    assert 1 <= coverage["cpus"] <= coverage["cpus_total"] == os.cpu_count()
+    assert coverage["rules_out_errors_per_hour"] == pytest.approx(3 * 3600 / report["stages"][0]["seconds"], rel=0.01)
+    for shown in (rigcheck("report", job.out).stdout, (job.out / "report.html").read_text()):
+        assert all(
+            part in shown for part in ("RAM: 256 MiB", "full passes", "CPUs: ", "rules out", "rigcheck run dataloader")
+        )
+
+
+def test_a_short_one_core_stage_reaches_every_core(start):
+    report = start(stage={"duration": "100ms", "shape": "one-core", "workloads": {"cpu": {"kernels": "conv"}}}).ends(
+        PASS
+    )
+    cores = {cpu["core"] for cpu in report["machine"]["topology"]["cpus"]}
+    assert report["coverage"]["cpus"] == len(cores)
+
+
+@needs_root
+def test_root_locks_the_tested_memory_in_ram(start):
+    job = start(stage={"duration": "1h", "workloads": {"memory": {"size": "64M", "workers": 1}}}).under_load()
+    status = Path(f"/proc/{job.workers('memory')[0]}/status").read_text()
+    assert int(status.partition("VmLck:")[2].split()[0]) >= 64 * 1024
 
 
 def test_a_printed_profile_can_be_read_back(tmp_path):

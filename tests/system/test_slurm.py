@@ -11,7 +11,7 @@ from pathlib import Path
 
 import injector
 import pytest
-from conftest import NO_GPU, RIGCHECK, wait_until
+from conftest import NO_GPU, RIGCHECK, alone, wait_until
 
 SCRIPT = Path(__file__).parents[2] / "configs/rigcheck.sbatch"
 pytestmark = pytest.mark.skipif(
@@ -123,6 +123,7 @@ class Cluster:
         return [json.loads((self.folder / out / node / "report.json").read_text()) for node in self.nodes]
 
 
+@alone
 def test_the_faulty_node_is_singled_out_and_a_cancelled_job_still_reports():
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         os.chmod(name, 0o755)

@@ -13,7 +13,7 @@ import sys
 import termios
 
 import pytest
-from conftest import BAD_INPUT, NO_GPU, PASS, RIGCHECK, rigcheck
+from conftest import BAD_INPUT, NO_GPU, PASS, RIGCHECK, alone, rigcheck
 
 
 def test_triage_reads_files_and_standard_input_together(tmp_path):
@@ -137,6 +137,7 @@ def test_selftest_catches_every_planted_fault_and_leaves_no_run(tmp_path):
     assert not os.listdir(tmp_path)
 
 
+@alone
 def test_a_clean_diagnosis_passes_and_compares(start):
     job = start("--duration", "4s", "--memory", "8M", "--workers", "2", command="diagnose")
     report = job.ends(PASS)

@@ -33,11 +33,9 @@ Report analyse(const std::vector<Record>& records) {
 Fault crash(int cpu, bool replay, const char* place = "lib.so+0x10") {
   return {.kind = FaultKind::kCrash,
           .stage = 0,
-          .worker = 0,
+          .finder = Finder{.workload = Kind::kCpu},
           .cpu = cpu,
-          .signal = "SIGSEGV",
-          .instruction = place,
-          .replay = replay};
+          .crash = Crash{.signal = "SIGSEGV", .instruction = place, .replay = replay, .fresh = replay}};
 }
 
 TEST(Verdict, APassIsEarned) {
@@ -59,6 +57,27 @@ TEST(Verdict, OnlyTheSameCrashOnAnotherPhysicalCoreIsSoftware) {
   EXPECT_EQ(analyse({crash(0, false), crash(1, false), RunEnd{}}).error_count, 2);
 }
 
+TEST(Verdict, TheSameCrashFromInheritedStateIsOneEventInRamUntilAFreshProcessRepeatsIt) {
+  Fault forked = crash(1, true);
+  forked.crash->fresh = false;
+  forked.time = 30;
+  const Report report = analyse({crash(0, false), forked, RunEnd{}});
+  EXPECT_EQ(std::tuple(report.error_count, report.event_count, report.suspects.at(0).component),
+            std::tuple(2, 1, Component::kRam));
+  EXPECT_EQ(analyse({crash(0, false), forked, crash(0, true), RunEnd{}}).verdict(), Verdict::kInconclusive);
+}
+
+TEST(Verdict, AStepThatIsEndlessOnAnotherCoreTooIsNoHang) {
+  const auto hang = [](int cpu, bool replay) {
+    Fault fault = crash(cpu, replay, "");
+    fault.kind = FaultKind::kHang;
+    return fault;
+  };
+  EXPECT_EQ(analyse({hang(0, false), RunEnd{}}).verdict(), Verdict::kFail);
+  EXPECT_THAT(analyse({hang(0, false), hang(1, true), RunEnd{}}).shortfalls.at(0), HasSubstr("not to the hardware"));
+  EXPECT_EQ(analyse({hang(0, false), hang(1, true), RunEnd{}}).error_count, 0);
+}
+
 TEST(Verdict, WithNoOtherCoreToReplayOnTheSameCrashProvesNothing) {
   RunStart confined = start();
   std::erase_if(confined.plan.cpus, [](const Cpu& cpu) { return cpu.core != 0; });
@@ -69,7 +88,7 @@ TEST(Verdict, WithNoOtherCoreToReplayOnTheSameCrashProvesNothing) {
 }
 
 TEST(Report, CountsEveryErrorAndListsTheFirstThousand) {
-  std::vector<Record> records(1500, Fault{.workload = Kind::kMemory, .cpu = 3});
+  std::vector<Record> records(1500, Fault{.finder = Finder{}, .cpu = 3});
   records.emplace_back(Progress{.unlisted_errors = {{"memory", 1'000'000}}});
   const Report report = analyse(records);
   EXPECT_EQ(report.error_count, 1'001'500);
@@ -83,7 +102,7 @@ TEST(Report, AFileNameCannotDriveTheTerminal) {
 
 TEST(Journal, CutAtAnyByteItKeepsEveryWholeErrorAndNeverPasses) {
   const std::string head = encode_record(start());
-  const std::string error = encode_record(Fault{.step = "check"});
+  const std::string error = encode_record(Fault{.step = Step::kCheck});
   const std::string tail = error + encode_record(done()) + encode_record(RunEnd{});
   const TempFolder folder;
   for (std::size_t length = 0; length <= tail.size(); ++length) {
@@ -101,6 +120,24 @@ TEST(Journal, ADamagedLineMayHaveBeenAnError) {
       folder.write("j", encode_record(start()) + "{\"type\":\"err\n" + encode_record(done()) + encode_record(RunEnd{})),
       [&](const Record& record) { analysis.add(record); });
   EXPECT_THAT(analysis.report().shortfalls.at(0), HasSubstr("1 damaged line"));
+}
+
+TEST(Journal, EveryPartOfAFaultComesBack) {
+  const GpuId gpu{1, "b", "0000:02:00.0"};
+  for (const Place& place :
+       {Place(), Place(HostPlace{Hex{1}, Hex{2}, "A1"}), Place(GpuPlace{gpu, gpu, Hex{3}}), Place(PciPlace{"x"})}) {
+    for (const Step step : all_of<Step>()) {
+      Fault fault = crash(1, true);
+      fault.step = step;
+      fault.place = place;
+      fault.value = {.expected = {0}, .actual = {5}, .reread = Hex{6}};
+      fault.component = Component::kPower;
+      fault.origin = {Origin::Type::kFile, UINT64_MAX};
+      const auto back = std::get<Fault>(*decode_record(encode_record(fault)));
+      ASSERT_EQ(std::tuple(back.step, back.place.index(), back.origin), std::tuple(step, place.index(), fault.origin));
+      ASSERT_EQ(encode_record(back), encode_record(fault));
+    }
+  }
 }
 
 TEST(Journal, ALaterFormatIsRefusedByName) {

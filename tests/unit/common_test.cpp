@@ -4,10 +4,11 @@
 #include <set>
 
 #include "common/errors.hpp"
-#include "common/exact.hpp"
 #include "common/text.hpp"
 #include "common/units.hpp"
 #include "configs/profile.hpp"
+#include "stress/checks/exact.hpp"
+#include "stress/checks/pattern.hpp"
 
 namespace rigcheck {
 namespace {

@@ -5,8 +5,8 @@
 #include "common/text.hpp"
 #include "reports/analysis/analysis.hpp"
 #include "reports/analysis/diagnosis.hpp"
-#include "reports/analysis/evidence.hpp"
 #include "reports/analysis/statistics.hpp"
+#include "reports/analysis/work_shares.hpp"
 #include "stress/catalog.hpp"
 #include "stress/diagnose/trials.hpp"
 #include "tests/fakes/machines.hpp"
@@ -39,9 +39,8 @@ RunSummary run(const Sketch& sketch) {
       RunStart{.machine = machine, .plan = plan_for("stages: [{duration: 1h, workloads: {memory: }}]", machine)});
   for (int error = 0; error < sketch.errors; ++error) {
     analysis.add(Fault{.time = error * sketch.apart,
-                       .workload = Kind::kMemory,
-                       .virtual_address = Hex{8},
-                       .physical_address = Hex{sketch.one_cell ? 8 : error * 1_MiB}});
+                       .finder = Finder{},
+                       .place = HostPlace{Hex{8}, Hex{sketch.one_cell ? 8 : error * 1_MiB}}});
   }
   analysis.add(Reading{.values = {{"cpu_temperature_c", sketch.degrees}}});
   analysis.add(Progress{.seconds = 1h,
@@ -77,8 +76,8 @@ TEST(Compare, SaysWhatChanceWouldGive) {
 
 TEST(Compare, AStuckCellOrABurstIsOneEvent) {
   EXPECT_THAT(conclusion({.mts = 2133, .errors = 50, .one_cell = true}, {}),
-              AllOf(HasSubstr("1 independent event"), HasSubstr("too short")));
-  EXPECT_THAT(conclusion({.mts = 2133, .errors = 50, .apart = 0.01}, {}), HasSubstr("1 independent event"));
+              AllOf(HasSubstr("1 separate event"), HasSubstr("too short")));
+  EXPECT_THAT(conclusion({.mts = 2133, .errors = 50, .apart = 0.01}, {}), HasSubstr("1 separate event"));
 }
 
 TEST(Compare, SaysWhenSeveralThingsChanged) {
@@ -107,9 +106,10 @@ Report diagnose(const std::function<std::optional<int>(const Stage&)>& faulty) {
     analysis.add(Trial{.stage = *trial});
     const auto cpu = faulty(*trial);
     for (Seconds time{}; cpu && time < trial->duration; time += 20s) {
-      analysis.add(Fault{.time = (1h - left + time).count(),
+      analysis.add(Fault{.step = Step::kResult,
+                         .time = (1h - left + time).count(),
                          .stage = index,
-                         .workload = Kind::kCpu,
+                         .finder = Finder{.workload = Kind::kCpu},
                          .cpu = *cpu < 0 ? static_cast<int>(mix(index, static_cast<int>(time.count())) % 16) : *cpu});
     }
     left -= trial->duration;

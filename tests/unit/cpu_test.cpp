@@ -25,36 +25,36 @@ TEST_P(EveryKernel, LaysAWrongResultOnItsCpuAndAFlippedInputOnMemory) {
   EXPECT_TRUE(rig.run(*workload, 8).any());
   ASSERT_TRUE(rig.faults().empty());
 
-  rig.plant("result", flip(8));
+  rig.plant(Step::kResult, flip(8));
   rig.run(*workload, 8);
   ASSERT_EQ(rig.faults().size(), 1);
-  EXPECT_EQ(rig.faults()[0].step, "result");
+  EXPECT_EQ(rig.faults()[0].step, Step::kResult);
   EXPECT_EQ(rig.faults()[0].cpu, rig.context().cpu());
-  EXPECT_EQ(rig.faults()[0].virtual_address, std::nullopt);
+  EXPECT_EQ(rig.faults()[0].virtual_address(), std::nullopt);
 
   std::uint64_t address = 0;
-  rig.plant("inputs", [&](std::span<std::byte> data) {
+  rig.plant(Step::kInputs, [&](std::span<std::byte> data) {
     flip(18, 6)(data);
     address = address_of(&data[16]);
   });
   rig.run(*workload, 8);
   ASSERT_EQ(rig.faults().size(), 2) << "one flipped input is one error";
-  EXPECT_EQ(rig.faults()[1].step, "inputs");
-  EXPECT_EQ(rig.faults()[1].virtual_address, Hex{address});
+  EXPECT_EQ(rig.faults()[1].step, Step::kInputs);
+  EXPECT_EQ(rig.faults()[1].virtual_address(), Hex{address});
 }
 
 TEST(Cpu, ABadCoreCannotSpoilTheReference) {
   Rig rig("cpu: {}");
-  rig.plant("result", flip(2, 3), 0, 2);  // both of the first two runs, and alike
+  rig.plant(Step::kResult, flip(2, 3), 0, 2);  // both of the first two runs, and alike
   const auto workload = rig.make();
   EXPECT_TRUE(rig.run(*workload, 5).any());
   ASSERT_EQ(rig.faults().size(), 1);
-  EXPECT_EQ(rig.faults()[0].step, "reference");
+  EXPECT_EQ(rig.faults()[0].step, Step::kReference);
 }
 
 TEST(Cpu, AKernelThatIsAlwaysWrongEverywhereIsNoHardwareError) {
   Rig rig("cpu: {}");
-  rig.plant("result", flip(2, 3), 0, INT32_MAX);
+  rig.plant(Step::kResult, flip(2, 3), 0, INT32_MAX);
   EXPECT_THROW(rig.make(), Obstacle);
   EXPECT_TRUE(rig.faults().empty());
 }
@@ -62,24 +62,24 @@ TEST(Cpu, AKernelThatIsAlwaysWrongEverywhereIsNoHardwareError) {
 TEST(Cpu, ContentionFindsOneLostUpdateOnce) {
   Rig rig("cpu: {kernels: contention, workers: 2}");
   const auto workload = rig.make();
-  rig.plant("counters", [](std::span<std::byte> data) { --view_as<std::uint64_t>(data)[0]; }, 3);
+  rig.plant(Step::kCounters, [](std::span<std::byte> data) { --view_as<std::uint64_t>(data)[0]; }, 3);
   rig.run(*workload, 8);
   workload->finish();
   ASSERT_EQ(rig.faults().size(), 1);
-  EXPECT_EQ(rig.faults()[0].step, "total");
+  EXPECT_EQ(rig.faults()[0].step, Step::kTotal);
 
-  rig.plant("counters", flip(8));
+  rig.plant(Step::kCounters, flip(8));
   rig.run(*workload, 2);
-  EXPECT_EQ(rig.faults().at(1).step, "own word");
+  EXPECT_EQ(rig.faults().at(1).step, Step::kOwnWord);
 }
 
 TEST(Cpu, ChurnChecksBothSidesOfAForkAndTheAnswer) {
-  for (const char* step : {"copied pages", "parent's pages", "answer"}) {
+  for (const Step step : {Step::kCopiedPages, Step::kParentsPages, Step::kAnswer}) {
     Rig rig("cpu: {kernels: churn}");
     const auto workload = rig.make();
     rig.plant(step, flip(1), 1);
     EXPECT_TRUE(rig.run(*workload, 3).any());
-    ASSERT_EQ(rig.faults().size(), 1) << step;
+    ASSERT_EQ(rig.faults().size(), 1) << name_of(step);
     EXPECT_EQ(rig.faults()[0].step, step);
   }
 }

@@ -37,6 +37,20 @@ TEST(Smbios, UdevStandsInWithoutRoot) {
             std::tuple(2, 1, 2400));
 }
 
+TEST(Smbios, Ddr5IsKnownAsSuchWhereUdevHasNoNameForIt) {
+  for (const char* part :
+       {"CP32G56C46U5.M16B", "HMCG88AGBUA084N", "MTC16C2085S1UC56BD1", "M323R4GA3DB0-CWM", "no-name"}) {
+    const TempFolder root;
+    root.write("/run/udev/data/+dmi:id",
+               fmt::format("E:MEMORY_DEVICE_0_TYPE=<OUT OF SPEC>\nE:MEMORY_DEVICE_0_PART_NUMBER={}\n"
+                           "E:MEMORY_DEVICE_0_SPEED_MTS=5600\nE:MEMORY_DEVICE_0_CONFIGURED_SPEED_MTS=5600\n",
+                           part));
+    const Machine machine{.firmware = read_firmware(SystemRoot(root.path()))};
+    EXPECT_EQ(machine.firmware.dimms.at(0).generation, 5) << part;
+    EXPECT_TRUE(advise(machine).empty()) << part << " runs at its JEDEC speed";
+  }
+}
+
 TEST(Dmidecode, OldTextAsWindowsSavesItUndoesAHalvedSpeed) {
   const TempFolder folder;
   const std::string crlf = fmt::format("\xef\xbb\xbf{}", fmt::join(split(kDmidecodeText, '\n'), "  \r\n\r\n"));
@@ -72,6 +86,12 @@ TEST(PartNumbers, GiveTheRatedSpeed) {
                                          {"BLS8G4D240FSB.16FBD", 2400},
                                          {"CT16G4DFRA266.C8FE", 2666},
                                          {"CT32G48C40U5.M16A1", 4800},
+                                         {"HMCG94AHBRA480N", 6400},
+                                         {"HMCG78AGBUA081N", 5600},
+                                         {"MTC20F2085S1RC48BA1", 4800},
+                                         {"MTC8C1084S1SC56BD1 K", 5600},
+                                         {"M321R8GA0PB0-CWMXH", 5600},
+                                         {"M321R8GA0PB2-CCPWC", 6400},
                                          {"TEAMGROUP-UD4-3600", 3600},
                                          {"3200 C16 Series", 3200},
                                          {"AX5U6000C3016G-B", 6000},

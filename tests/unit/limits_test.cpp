@@ -45,6 +45,20 @@ TEST_F(Limits, MountinfosEscapesAreUndone) {
   EXPECT_EQ(read().available_bytes, 1_GiB);
 }
 
+TEST_F(Limits, TheTightestCpuQuotaOfEitherVersionCounts) {
+  root.write("/proc/self/cgroup", "3:cpu,cpuacct:/job\n0::/job/step\n");
+  root.write("/proc/self/mountinfo",
+             "30 1 0:26 / /two rw - cgroup2 cgroup2 rw\n31 1 0:27 / /one rw - cgroup cgroup rw,cpu,cpuacct\n");
+  root.write("/two/job/step/cpu.max", "max 100000\n");
+  root.write("/one/job/cpu.cfs_quota_us", "-1\n");
+  root.write("/one/job/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(read_cpu_quota(SystemRoot(root.path())), std::nullopt);
+  root.write("/two/job/cpu.max", "5200000 100000\n");
+  EXPECT_EQ(read_cpu_quota(SystemRoot(root.path())), 52);
+  root.write("/one/job/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(read_cpu_quota(SystemRoot(root.path())), 0.5);
+}
+
 TEST(Process, AnInstructionIsPlacedByFileAndOffset) {
   const std::string maps =
       "7000-9000 r-xp 00003000 08:01 12 /usr/lib/my libs/libx.so\na000-c000 rwxp 00000000 00:00 0\n";

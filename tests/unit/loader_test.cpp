@@ -1,9 +1,12 @@
 #include <gtest/gtest.h>
 
 #include <csignal>
+#include <set>
 
+#include "reports/analysis/error_events.hpp"
 #include "stress/loader/corpus.hpp"
-#include "stress/loader/ledger.hpp"
+#include "stress/loader/load_checker.hpp"
+#include "stress/loader/mismatch_cause.hpp"
 #include "tests/fakes/rig.hpp"
 
 namespace rigcheck {
@@ -13,6 +16,11 @@ const Path& corpus() {
   static const TempFolder scratch;
   static const Path folder = ensure_corpus(Folder::open(scratch.path()), 1, [] {});
   return folder;
+}
+
+Path image(int index) {
+  const std::set<Path> all{std::filesystem::directory_iterator(corpus()), {}};
+  return *std::next(all.begin(), index);
 }
 
 TEST(Corpus, HasImageNetsFileSizeAndKeepsToItsLimit) {
@@ -25,22 +33,27 @@ TEST(Corpus, HasImageNetsFileSizeAndKeepsToItsLimit) {
 }
 
 struct Damage {
-  const char* planted_at;
+  Step planted_at;
   std::size_t byte;
-  const char* reported_as;
+  Step reported_as;
 };
 
 class EveryHandOff : public testing::TestWithParam<Damage> {};
-INSTANTIATE_TEST_SUITE_P(Loader, EveryHandOff,
-                         testing::Values(Damage{"path", 3, "path"}, Damage{"read", 5000, "read"},
-                                         Damage{"decode", 8, "decode"}, Damage{"transform", 8, "transform"},
-                                         Damage{"shared memory", 8, "shared memory"},
-                                         Damage{"receipt", 30, "shared memory"}, Damage{"staging", 8, "staging"},
-                                         Damage{"sample list", 8, "sample list"}));
+INSTANTIATE_TEST_SUITE_P(Loader, EveryHandOff, testing::ValuesIn([] {
+                           using enum Step;
+                           return std::vector<Damage>{{kPath, 3, kPath},
+                                                      {kRead, 5000, kRead},
+                                                      {kDecode, 8, kDecode},
+                                                      {kTransform, 8, kTransform},
+                                                      {kSharedMemory, 8, kSharedMemory},
+                                                      {kReceipt, 30, kSharedMemory},
+                                                      {kStaging, 8, kStaging},
+                                                      {kSampleList, 8, kSampleList}};
+                         }()));
 
 TEST_P(EveryHandOff, NamesItsStep) {
   Rig rig("loader: {workers: 2, batch_size: 4, sample_list: 1M}");
-  std::filesystem::create_directory_symlink(corpus(), rig.context().scratch().name() / "corpus");
+  std::filesystem::create_directory_symlink(corpus(), rig.context().shared().scratch.name() / "corpus");
   rig.plant(GetParam().planted_at, flip(GetParam().byte), 3);
   const auto workload = rig.make();
   Work work;
@@ -54,14 +67,14 @@ TEST_P(EveryHandOff, NamesItsStep) {
 
 TEST(Loader, ReplacesAWorkerThatCrashes) {
   Rig rig("loader: {workers: 1, batch_size: 2, sample_list: 1M}");
-  std::filesystem::create_directory_symlink(corpus(), rig.context().scratch().name() / "corpus");
-  rig.plant("transform", [](auto) { __builtin_trap(); }, 3);
+  std::filesystem::create_directory_symlink(corpus(), rig.context().shared().scratch.name() / "corpus");
+  rig.plant(Step::kTransform, [](auto) { __builtin_trap(); }, 3);
   const auto workload = rig.make();
   for (Work work; work.images < 10;) {
     work += rig.run(*workload, 1);
   }
   ASSERT_EQ(rig.faults().size(), 1);
-  EXPECT_EQ(rig.faults()[0].signal, "SIGILL");
+  EXPECT_EQ(rig.faults()[0].crash->signal, "SIGILL");
 }
 
 // One file, loaded by hand.
@@ -71,39 +84,51 @@ struct OneFile : testing::Test {
     load();
     load();
   }
-  Work load() { return ledger.enter(reader.load(0)); }
-  std::string only_step() { return rig.faults().size() == 1 ? rig.faults()[0].step : "not one fault"; }
+  Work load() { return checker.enter(reader.load(0)); }
+  Step only_step() { return rig.faults().size() == 1 ? rig.faults()[0].step : Step::kNone; }
 
   Rig rig{"loader: {}"};
   TempFolder folder;
-  Path file = folder.write("a.jpeg", read_file(corpus() / "0000.jpeg").value_or(""));
+  Path file = folder.write(image(0).filename(), read_file(image(0)).value_or(""));
   Dataset dataset;
   Sampler sampler{1, 1};
   SampleReader reader{rig.context(), dataset, 1};
-  Ledger ledger{rig.context(), dataset, sampler, reader};
+  LoadChecker checker{rig.context(), dataset, sampler, reader};
 };
 
 TEST_F(OneFile, IsVerifiedByAnEarlierLoad) { EXPECT_EQ(load().images, 1); }
 
 TEST_F(OneFile, WrongInTheCacheAndRightOnDiskIsThePageCache) {
-  rig.plant("read", flip(5000), 0, INT32_MAX);
+  rig.plant(Step::kRead, flip(5000), 0, INT32_MAX);
   EXPECT_FALSE(load().any());
-  EXPECT_EQ(only_step(), "page cache");
+  EXPECT_EQ(only_step(), Step::kPageCache);
 }
 
 TEST_F(OneFile, WrongFromTheDiskTooIsTheDisk) {
-  rig.plant("disk", flip(5000));
-  Observation seen = reader.load(0);
-  seen.file ^= 1U;
-  ledger.enter(seen);
-  EXPECT_EQ(only_step(), "disk");
+  const Observation earlier = reader.load(0);
+  Observation later = earlier;
+  later.file ^= 1U;
+  rig.plant(Step::kDisk, flip(5000));
+  EXPECT_EQ(find_mismatch_cause(reader, dataset, earlier, true, later).fault->step, Step::kDisk);
+}
+
+TEST_F(OneFile, ReadWronglyByManyWorkersAtOnceIsOneOrigin) {
+  rig.plant(Step::kRead, flip(5000), 0, 4);
+  for (const Observation& seen : {reader.load(0), reader.load(0), reader.load(0)}) {
+    checker.enter(seen);
+  }
+  const std::vector<Fault> faults = rig.faults();
+  ASSERT_EQ(faults.size(), 3);
+  const Faults causes = without_copies(pointers_to(faults));
+  ASSERT_EQ(causes.size(), 1);
+  EXPECT_EQ(causes[0]->step, Step::kPageCache);
 }
 
 TEST_F(OneFile, NotFoundAndThenThereIsAFault) {
   Observation seen = reader.load(0);
   seen.found_on_retry = true;
-  ledger.enter(seen);
-  EXPECT_EQ(only_step(), "open");
+  checker.enter(seen);
+  EXPECT_EQ(only_step(), Step::kOpen);
 }
 
 struct UsersFile : OneFile {
@@ -112,18 +137,18 @@ struct UsersFile : OneFile {
 
 TEST_F(UsersFile, ThatIsMovedAwayAndBackIsOnlyNoted) {
   std::filesystem::rename(file, folder.path() / "away");
-  rig.plant("not found", [&](auto) { std::filesystem::rename(folder.path() / "away", file); });
+  rig.plant(Step::kNotFound, [&](auto) { std::filesystem::rename(folder.path() / "away", file); });
   load();
-  ledger.send_notes();
+  checker.send_notes();
   EXPECT_TRUE(rig.faults().empty());
   EXPECT_EQ(rig.events<Note>().at(0).example, file);
 }
 
 TEST_F(UsersFile, ThatIsEditedIsOnlyNotedAndThenVerifiedAgain) {
-  folder.write("a.jpeg", read_file(corpus() / "0001.jpeg").value_or(""));
+  folder.write(file.filename(), read_file(image(1)).value_or(""));
   EXPECT_FALSE(load().any());
   EXPECT_EQ(load().images, 1);
-  ledger.send_notes();
+  checker.send_notes();
   EXPECT_TRUE(rig.faults().empty());
   EXPECT_EQ(rig.events<Note>().size(), 1);
 }

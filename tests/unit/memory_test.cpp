@@ -16,7 +16,7 @@ std::string memory(const std::string& settings) { return "memory: {size: 4M, wor
 // Where the first block that a workload checks lies.
 std::span<std::uint64_t> some_block(Rig& rig, Workload& workload) {
   std::span<std::uint64_t> words;
-  rig.plant("last check", [&](std::span<std::byte> data) { words = view_as<std::uint64_t>(data); });
+  rig.plant(Step::kLastCheck, [&](std::span<std::byte> data) { words = view_as<std::uint64_t>(data); });
   workload.finish();
   return words;
 }
@@ -63,12 +63,12 @@ TEST_P(EveryMethod, IsCleanAndThenPlacesAFlipOnce) {
   workload->finish();
   const auto faults = rig.faults();
   ASSERT_EQ(faults.size(), 1);
-  EXPECT_EQ(faults[0].virtual_address, Hex{address_of(&word)});
-  EXPECT_EQ(faults[0].expected, Hex{right});
-  EXPECT_EQ(faults[0].actual, Hex{right ^ (1ULL << 41U)});
-  EXPECT_EQ(faults[0].reread, faults[0].actual);
+  EXPECT_EQ(faults[0].virtual_address(), Hex{address_of(&word)});
+  EXPECT_EQ(faults[0].value->expected, Hex{right});
+  EXPECT_EQ(faults[0].value->actual, Hex{right ^ (1ULL << 41U)});
+  EXPECT_EQ(faults[0].value->reread, faults[0].value->actual);
   EXPECT_TRUE(faults[0].cpu && faults[0].writer_cpu);
-  EXPECT_EQ(faults[0].physical_address.has_value(), physical_address(address_of(&word)).has_value());
+  EXPECT_EQ(faults[0].physical_address().has_value(), physical_address(address_of(&word)).has_value());
 }
 
 TEST(Memory, EveryPatternFindsABitStuckEitherWay) {
@@ -77,10 +77,10 @@ TEST(Memory, EveryPatternFindsABitStuckEitherWay) {
       Rig rig(memory("patterns: " + name_of(pattern)));
       const auto workload = rig.make();
       std::uint64_t& cell = some_block(rig, *workload)[99];
-      rig.plant("check", [&](auto) { cell = high ? cell | 8U : cell & ~8ULL; }, 0, INT32_MAX);
+      rig.plant(Step::kCheck, [&](auto) { cell = high ? cell | 8U : cell & ~8ULL; }, 0, INT32_MAX);
       rig.run(*workload, 70);
       ASSERT_FALSE(rig.faults().empty()) << name_of(pattern);
-      EXPECT_EQ(rig.faults().back().virtual_address, Hex{address_of(&cell)});
+      EXPECT_EQ(rig.faults().back().virtual_address(), Hex{address_of(&cell)});
     }
   }
 }
@@ -94,7 +94,7 @@ TEST(Memory, MovingInversionsFindACoupledBitAboveOrBelow) {
     std::uint64_t* victim = aggressor + (distance * static_cast<std::ptrdiff_t>(kMemoryBlock / 8));
     bool was = (*aggressor & 1U) != 0;
     rig.plant(
-        "check",
+        Step::kCheck,
         [&](auto) {
           const bool is = (*aggressor & 1U) != 0;
           *victim |= !std::exchange(was, is) && is ? 1U : 0U;
@@ -102,7 +102,7 @@ TEST(Memory, MovingInversionsFindACoupledBitAboveOrBelow) {
         0, INT32_MAX);
     rig.run(*workload, 8);
     ASSERT_FALSE(rig.faults().empty()) << distance;
-    EXPECT_EQ(rig.faults().front().virtual_address, Hex{address_of(victim)});
+    EXPECT_EQ(rig.faults().front().virtual_address(), Hex{address_of(victim)});
   }
 }
 
@@ -118,8 +118,7 @@ TEST(Memory, OwnAddressFindsTwoAddressesThatReachOnePage) {
   }
   workload->finish();
   const Fault fault = rig.faults().at(0);
-  EXPECT_EQ(fault.expected.value_or(Hex{}).value ^ fault.actual.value_or(Hex{}).value,
-            address_of(words.data()) ^ address_of(&words[1 << 15]));
+  EXPECT_EQ(fault.value->mask(), address_of(words.data()) ^ address_of(&words[1 << 15]));
 }
 
 TEST(Memory, StreamFindsALostWrite) {
@@ -128,12 +127,12 @@ TEST(Memory, StreamFindsALostWrite) {
   const auto words = some_block(rig, *workload);
   const std::uint64_t old = words[8];
   rig.plant(
-      "read back", [&](auto data) { words[8] = address_of(data.data()) == address_of(words.data()) ? old : words[8]; },
-      0, 4);
+      Step::kReadBack,
+      [&](auto data) { words[8] = address_of(data.data()) == address_of(words.data()) ? old : words[8]; }, 0, 4);
   rig.run(*workload, 4);
   ASSERT_EQ(rig.faults().size(), 1);
-  EXPECT_EQ(rig.faults()[0].step, "read back");
-  EXPECT_EQ(rig.faults()[0].actual, Hex{old});
+  EXPECT_EQ(rig.faults()[0].step, Step::kReadBack);
+  EXPECT_EQ(rig.faults()[0].value->actual, Hex{old});
 }
 
 TEST(Memory, CopyNamesTheWriterAndTheReader) {
@@ -142,7 +141,7 @@ TEST(Memory, CopyNamesTheWriterAndTheReader) {
   if (!rig.events<NotTested>().empty()) {
     GTEST_SKIP() << "one core";
   }
-  rig.plant("other core", flip(64));
+  rig.plant(Step::kOtherCore, flip(64));
   rig.run(*workload, 1);
   ASSERT_EQ(rig.faults().size(), 1);
   EXPECT_NE(rig.faults()[0].cpu, rig.faults()[0].writer_cpu);
@@ -154,7 +153,7 @@ TEST(Memory, ChaseChecksTheWordsThatItFollows) {
   const auto words = some_block(rig, *workload);
   std::ranges::for_each(words.first(600), [](std::uint64_t& word) { word ^= 1U; });
   rig.run(*workload, 1);
-  EXPECT_EQ(rig.faults().at(0).step, "random read");
+  EXPECT_EQ(rig.faults().at(0).step, Step::kRandomRead);
 }
 
 TEST(Memory, RetentionLeavesDataAloneAndTheLastCheckFindsWhatDecayed) {

@@ -92,6 +92,38 @@ TEST(Plan, DefaultMemoryLeavesRoomForBatchesInFlight) {
   EXPECT_GT(planned.tested_bytes, 16_GiB);
 }
 
+std::map<int, Bytes> tested_by_node(const Stage& planned) {
+  std::map<int, Bytes> tested;
+  for (const Task& task : planned.tasks) {
+    for (const int node : task.memory_nodes) {
+      tested[node] += task.memory_bytes / task.memory_nodes.size();
+    }
+  }
+  return tested;
+}
+
+TEST(Plan, ANodeWithoutCpusOrWorkersIsTestedInProportion) {
+  Machine machine = make_machine({.nodes = 2, .cores = 64, .threads = 2, .memory = 512_GiB});
+  machine.topology.nodes.push_back({.id = 2, .size_bytes = 1024_GiB, .available_bytes = 1024_GiB});
+  machine.memory.available_bytes += 1024_GiB;
+  const Stage planned = plan_for(stage("memory: {size: 25%}"), machine).stages.at(0);
+  EXPECT_EQ(tested_by_node(planned), (std::map<int, Bytes>{{0, 128_GiB}, {1, 128_GiB}, {2, 256_GiB}}));
+  EXPECT_EQ(std::ranges::count(planned.tasks, std::vector{2}, &Task::memory_nodes), 128);
+
+  EXPECT_EQ(tested_by_node(plan_for(stage("memory: {size: 3G, workers: 2}"), machine).stages.at(0)).size(), 3);
+  EXPECT_EQ(tested_by_node(plan_for(stage("memory: {size: 3G}"), machine, {.cpus = {{0, 1}}}).stages.at(0)).size(), 1)
+      << "chosen CPUs keep to their own node, which `diagnose` relies on";
+}
+
+TEST(Plan, AQuotaOfFarFewerCpusThanItLoadsIsAShortfall) {
+  Machine machine = make_machine({.nodes = 2, .cores = 64, .threads = 2});
+  machine.cpu_quota = 52;
+  EXPECT_THAT(plan_for(stage("cpu: {}"), machine).shortfalls.at(0).message,
+              HasSubstr("the time of 52 CPUs, and it loads 256"));
+  EXPECT_TRUE(plan_for(stage("cpu: {}"), machine, {.cpus = parse_id_list("0-51")}).shortfalls.empty());
+  EXPECT_TRUE(plan_for(stage("cpu: {}", "shape: one-core, "), machine).shortfalls.empty());
+}
+
 TEST(Plan, KeepsToTheChosenCpus) {
   const Machine machine = make_machine({.cores = 8});
   EXPECT_EQ(cpus_at(plan_for(stage("cpu: {}"), machine, {.cpus = {{2, 5}}}).stages.at(0), 5s), (std::multiset{2, 5}));

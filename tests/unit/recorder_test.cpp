@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "common/json.hpp"
 #include "reports/journal/reader.hpp"
 #include "reports/render/json.hpp"
 #include "tests/fakes/machines.hpp"
@@ -33,11 +34,9 @@ struct Recording : testing::Test {
 
   void crash(int worker, int cpu, bool replay, const std::string& place) {
     recorder.record_from_stage(Fault{.kind = FaultKind::kCrash,
-                                     .worker = worker,
-                                     .workload = Kind::kCpu,
+                                     .finder = Finder{.worker = worker, .workload = Kind::kCpu},
                                      .cpu = cpu,
-                                     .instruction = place,
-                                     .replay = replay},
+                                     .crash = Crash{.instruction = place, .replay = replay, .fresh = replay}},
                                0);
   }
 
@@ -67,6 +66,25 @@ TEST_F(Recording, AFloodOfCrashesIsCountedWholeAndListedInPart) {
   recorder.record_progress({}, true);
   EXPECT_EQ(close().error_count, 30'000);
   EXPECT_LT(errors, 23'000);
+}
+
+TEST_F(Recording, AFloodOfOneKindOrFromOneWorkerHidesNoOther) {
+  const auto record = [&](Fault fault) { recorder.record_from_stage(fault, 0); };
+  for (int count = 0; count < 20'000; ++count) {
+    record({.step = Step::kCheck, .finder = Finder{}});
+    record({.kind = FaultKind::kPcie, .step = Step::kAer, .place = PciPlace{"0000:01:00.0"}});
+  }
+  record({.step = Step::kCheck, .time = 1, .finder = Finder{.worker = 3}});
+  record({.step = Step::kCompare, .time = 2, .finder = Finder{}});
+  record({.kind = FaultKind::kEcc, .step = Step::kEdac, .time = 3});
+  recorder.record_progress({}, true);
+  const Report report = close();
+  EXPECT_EQ(report.error_count, 40'003);
+  EXPECT_EQ(report.errors.end()[-3].finder->worker, 3);
+  const Json listed = Json::parse(report_json(report))["errors"];
+  EXPECT_EQ(listed.size(), 1002);
+  EXPECT_EQ(listed[1000]["step"], "compare");
+  EXPECT_EQ(listed[1001]["kind"], "ecc");
 }
 
 TEST_F(Recording, ABugThatCrashesThousandsOfWorkersIsNoFail) {

@@ -18,7 +18,7 @@ TriageResult triage(std::string_view text, std::size_t piece = SIZE_MAX) {
 
 std::string answer(std::string_view text) {
   const TriageResult result = triage(text);
-  return std::string(trim(name_of(result.cause) + ' ' + result.component));
+  return std::string(trim(name_of(result.cause) + ' ' + subject_name(result.subject)));
 }
 
 const std::vector<std::pair<std::string, std::string>>& cases() {

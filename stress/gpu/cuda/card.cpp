@@ -221,7 +221,7 @@ Fault Card::against_this(Fault fault) const {
   if (time_suspended() > slept_ + 1s) {
     throw Obstacle("the machine was suspended, which CUDA does not survive; turn off automatic suspend");
   }
-  fault.gpu = id_;
+  fault.place_as<GpuPlace>().gpu = id_;
   return fault;
 }
 

@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "common/library.hpp"
 #include "common/units.hpp"
+#include "probes/library.hpp"
 #include "stress/gpu/cuda/math_kernels.hpp"
 
 namespace rigcheck {

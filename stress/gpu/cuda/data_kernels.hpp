@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "common/exact.hpp"
-#include "common/pattern.hpp"
+#include "stress/checks/exact.hpp"
+#include "stress/checks/pattern.hpp"
 #include "stress/gpu/cuda/formats.hpp"
 #include "stress/gpu/cuda/tally.hpp"
 

@@ -6,8 +6,8 @@
 
 #include <string>
 
-#include "common/library.hpp"
 #include "probes/gpus.hpp"
+#include "probes/library.hpp"
 
 namespace rigcheck {
 

@@ -18,7 +18,7 @@ Inspector::Inspector(Card& card) : card_(card), nonces_(card.context().task().se
 // A card's memory cannot be shown, so what is handed off is an order to flip no bits in it.
 void Inspector::hand_off(Region region) {
   FlipBits order{.address = region.start + round_down(region.size / 3, 8)};
-  card_.context().hand_off("card", std::as_writable_bytes(std::span(&order, 1)));
+  card_.context().hand_off(Step::kCard, std::as_writable_bytes(std::span(&order, 1)));
   if (order.mask != 0) {
     card_.launch(order);
   }
@@ -44,17 +44,17 @@ Work Inspector::judge(Batch& batch) {
   const std::vector<Pending> pending = std::exchange(batch.pending, {});
   if (!pending.empty()) {
     card_.wait(batch.published);
-    card_.context().hand_off("tally", std::as_writable_bytes(batch.copies.first(pending.size())));
+    card_.context().hand_off(Step::kTally, std::as_writable_bytes(batch.copies.first(pending.size())));
   }
   Work work;
   for (std::size_t index = 0; index < pending.size(); ++index) {
     const Tally tally = batch.copies[index];
     if (std::memcmp(&tally, &batch.copies[pending.size() + index], sizeof tally) != 0) {
       card_.context().report(
-          {.step = "tally", .detail = "a check's result changed in host memory, or on its way there"});
+          {.step = Step::kTally, .detail = "a check's result changed in host memory, or on its way there"});
     } else if (tally.proof != pending[index].proof) {
       card_.abandon(
-          {.kind = FaultKind::kGpu, .step = "checker", .detail = "a check did not run, or not over all its data"});
+          {.kind = FaultKind::kGpu, .step = Step::kChecker, .detail = "a check did not run, or not over all its data"});
     } else {
       work += pending[index].judge(tally);
     }
@@ -67,11 +67,10 @@ int Inspector::repeats(Seconds job, std::size_t checks) const {
   return static_cast<int>(std::clamp(card_.stride() / std::max<Seconds>(job, 1us), 1.0, static_cast<double>(most)));
 }
 
-Fault wrong_word(std::string step, const WrongWord& word) {
-  return {.step = std::move(step),
-          .expected = Hex{word.expected},
-          .actual = Hex{word.actual},
-          .device_address = Hex{word.address}};
+Fault wrong_word(Step step, const WrongWord& word) {
+  return {.step = step,
+          .place = GpuPlace{.address = Hex{word.address}},
+          .value = WrongValue{.expected = {word.expected}, .actual = {word.actual}}};
 }
 
 }  // namespace rigcheck

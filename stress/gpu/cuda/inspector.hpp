@@ -55,6 +55,6 @@ class Inspector {
 };
 
 // The fault for a word of a card's memory.
-Fault wrong_word(std::string step, const WrongWord& word);
+Fault wrong_word(Step step, const WrongWord& word);
 
 }  // namespace rigcheck

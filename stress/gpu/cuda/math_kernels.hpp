@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "common/convolution.hpp"
+#include "stress/checks/convolution.hpp"
 #include "stress/gpu/cuda/formats.hpp"
 #include "stress/gpu/cuda/tally.hpp"
 

@@ -2,8 +2,8 @@
 // bursts on the tensor cores alternate with scattered memory traffic, so the load changes as fast as in training.
 #include <algorithm>
 
+#include "stress/checks/training_step.hpp"
 #include "stress/gpu/load/recipe.hpp"
-#include "stress/training_step.hpp"
 
 namespace rigcheck {
 
@@ -19,8 +19,8 @@ Recipe training_recipe(Card& card, ConvShape shape) {
                              {tensor(shape.weights()), format, step.weight},
                              {tensor(shape.outputs()), format, step.output_gradient}},
                 .flops = shape.training_flops()};
-  for (const auto& [name, rows, columns] : step.results()) {
-    recipe.results.push_back({name, card.allocate(rows * columns * sizeof(float)), columns});
+  for (const auto& [part, rows, columns] : step.results()) {
+    recipe.results.push_back({part, card.allocate(rows * columns * sizeof(float)), columns});
   }
   recipe.checksums = [step, &card] {
     const auto sums = step.checksums([&] { card.context().beat(); });

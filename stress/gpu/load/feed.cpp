@@ -1,13 +1,13 @@
 // Training end to end: the loader's batches go through pinned memory to the card, are checked there, and each sets
 // off training steps. It finds faults that need the loader, DMA and a card that keeps waking, all at once.
-#include "stress/feed.hpp"
+#include "stress/loader/feed.hpp"
 
 #include <algorithm>
 
-#include "stress/compare.hpp"
+#include "stress/checks/compare.hpp"
+#include "stress/checks/training_step.hpp"
 #include "stress/gpu/cuda/inspector.hpp"
 #include "stress/gpu/load/recipe.hpp"
-#include "stress/training_step.hpp"
 
 namespace rigcheck {
 namespace {
@@ -28,20 +28,20 @@ std::uint64_t sum_on_host(std::span<const std::byte> tensors) {
 
 class Feed final : public Workload {
  public:
-  explicit Feed(Card& card) : card_(card), context_(card.context()) { ask_for_batch(context_.feed()); }
+  explicit Feed(Card& card) : card_(card), context_(card.context()) { ask_for_batch(context_.shared().feed); }
 
   [[nodiscard]] Seconds ready_at() const override { return look_again_; }
 
   Work step() override {
     if (rest_.empty()) {
-      batch_ = take_batch(context_.feed());
+      batch_ = take_batch(context_.shared().feed);
       if (!batch_) {
         look_again_ = context_.now() + 5ms;
         return {};
       }
-      fed_ = true;
+
       rest_ = batch_->bytes();
-      ask_for_batch(context_.feed());  // for each one taken, so that as many are on their way as there are cards
+      ask_for_batch(context_.shared().feed);  // for each one taken, so that as many are on their way as there are cards
     }
     const auto tensors = rest_.first(std::min(rest_.size(), pinned_.size()));
     rest_ = rest_.subspan(tensors.size());
@@ -49,15 +49,7 @@ class Feed final : public Workload {
     return work += training_->step();
   }
 
-  // In a short stage the first batch may come only now.
-  Work finish() override {
-    Work work;
-    for (const Seconds deadline = monotonic_now() + 3s; !fed_ && monotonic_now() < deadline;) {
-      context_.wait_for(std::array{context_.feed()}, 1s);
-      work += step();
-    }
-    return work += training_->finish();
-  }
+  Work finish() override { return training_->finish(); }
 
  private:
   Work upload(std::span<const std::byte> tensors) {
@@ -76,11 +68,11 @@ class Feed final : public Workload {
 
   void trace(std::span<const std::byte> tensors, std::uint64_t expected) {
     if (sum_on_host(tensors) != expected) {
-      context_.report({.step = "shared memory", .detail = "a batch changed in host memory"});
+      context_.report({.step = Step::kSharedMemory, .detail = "a batch changed in host memory"});
     } else if (const auto pinned = pinned_.first(tensors.size()); !std::ranges::equal(tensors, pinned)) {
-      context_.report(difference("host buffer", tensors, pinned, Blame::kMemory));
+      context_.report(difference(Step::kHostBuffer, tensors, pinned, Blame::kMemory));
     } else {
-      card_.blame({.step = "to the card", .detail = "a batch arrived damaged, and the host's copy is right"});
+      card_.blame({.step = Step::kToCard, .detail = "a batch arrived damaged, and the host's copy is right"});
     }
   }
 
@@ -94,7 +86,6 @@ class Feed final : public Workload {
   std::optional<Mapping> batch_;
   std::span<const std::byte> rest_;
   Seconds look_again_{};
-  bool fed_ = false;
 };
 
 }  // namespace

@@ -63,7 +63,7 @@ std::unique_ptr<Workload> make_gemm(Context& context, Format format) {
   return repeat_on_card(
       card, {{.operands = {{a.part(0, operand_bytes(product)), format, left},
                            {b.part(0, operand_bytes(product)), format, right}},
-              .results = {{"product", c, product.columns}},
+              .results = {{Step::kProduct, c, product.columns}},
               .queue =
                   [matmul, c](auto operands, Matmul::Engine engine) {
                     matmul(operands[0].region.start, operands[1].region.start, c.start, engine);

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "stress/gpu/load/parcel.hpp"
+#include "stress/gpu/load/round_trip.hpp"
 
 namespace rigcheck {
 namespace {
@@ -15,11 +15,11 @@ class Peer final : public Workload {
     Context& context = card.context();
     for (const GpuId& id : context.stage().gpus) {
       if (id != card.id()) {
-        Other& other = others_.emplace_back(context, id, parcel_.sent().size);
+        Other& other = others_.emplace_back(context, id, round_trip_.sent().size);
         const bool there = card.open_path_to(other.card);
         if (const bool back = other.card.open_path_to(card); !there || !back) {
-          context.note({"pairs of GPUs whose copies pass through host memory", 1,
-                        fmt::format("{} to {}", card.id().index, id.index)});
+          context.send(Note{"pairs of GPUs whose copies pass through host memory", 1,
+                            fmt::format("{} to {}", card.id().index, id.index)});
         }
         context.beat();
       }
@@ -32,13 +32,13 @@ class Peer final : public Workload {
     Work work;
     for (Other& other : others_) {
       try {
-        parcel_.pack();
-        card_.copy_between(card_, parcel_.sent(), other.card, other.buffer.start);
-        card_.copy_between(other.card, other.buffer, card_, parcel_.returned().start);
-        parcel_.check(inspector_, [&](const Parcel::Damage& damage) { trace(other, damage); });
+        round_trip_.write_fresh_data();
+        card_.copy_between(card_, round_trip_.sent(), other.card, other.buffer.start);
+        card_.copy_between(other.card, other.buffer, card_, round_trip_.returned().start);
+        round_trip_.check(inspector_, [&](const RoundTrip::Damage& damage) { trace(other, damage); });
         work += inspector_.drain();
       } catch (FatalFault& fatal) {  // either end may have caused it
-        fatal.fault.peer_gpu = fatal.fault.gpu == card_.id() ? other.card.id() : card_.id();
+        fatal.fault.place_as<GpuPlace>().sender = fatal.fault.gpu() == card_.id() ? other.card.id() : card_.id();
         throw;
       }
     }
@@ -53,20 +53,20 @@ class Peer final : public Workload {
     Region buffer;
   };
 
-  void trace(Other& other, Parcel::Damage damage) {
+  void trace(Other& other, RoundTrip::Damage damage) {
     Fault& fault = damage.fault;
-    const bool arrived_intact = Hex{other.card.read_word(other.buffer.start + damage.offset)} == fault.expected;
-    fault.step = "copy";
-    fault.peer_gpu = (arrived_intact ? other.card : card_).id();
+    const bool arrived_intact = Hex{other.card.read_word(other.buffer.start + damage.offset)} == fault.value->expected;
+    fault.step = Step::kPeerCopy;
+    fault.place_as<GpuPlace>().sender = (arrived_intact ? other.card : card_).id();
     if (!arrived_intact) {
-      fault.device_address = Hex{other.buffer.start + damage.offset};
+      fault.place_as<GpuPlace>().address = Hex{other.buffer.start + damage.offset};
     }
     (arrived_intact ? card_ : other.card).blame(fault);
   }
 
   Card& card_;
   Inspector inspector_{card_};
-  Parcel parcel_{card_};
+  RoundTrip round_trip_{card_};
   std::deque<Other> others_;
 };
 

@@ -28,7 +28,7 @@ struct Mode {
   Digest seal = 0;  // of the reference, because the host's RAM is on trial too
 
   [[nodiscard]] bool exact() const { return !operands.front().full_entropy; }
-  void settle(Summaries agreed) {
+  void set_reference(Summaries agreed) {
     reference = std::move(agreed);
     for (Summary& summary : reference) {
       summary.impossible = 0;
@@ -57,7 +57,7 @@ class Repeated {
     for (int repeat = 0; repeat < repeats_; ++repeat) {
       Mode& mode = *std::exchange(next_, next_ == &exact_ ? &random_ : &exact_);
       queue(mode, Engine::kFastest, [this, &mode](const Summaries& found) {
-        card_.context().hand_off("reference", std::as_writable_bytes(std::span(mode.reference)));
+        card_.context().hand_off(Step::kReference, std::as_writable_bytes(std::span(mode.reference)));
         if (found != mode.reference) {
           mismatches_.push_back(mismatch(mode, found));
         }
@@ -116,7 +116,7 @@ class Repeated {
     if (found.at(part).impossible > 0) {
       detail = fmt::format("{} NaN, infinite or not whole", counted(found[part].impossible, "element"));
     }
-    return {.step = recipe_.results[part].name, .detail = detail};
+    return {.step = recipe_.results[part].step, .detail = detail};
   }
 
   void work_out_exact_reference() {
@@ -124,7 +124,7 @@ class Repeated {
     for (const std::uint64_t sum : recipe_.checksums()) {
       sums.push_back({.sum = sum});
     }
-    exact_.settle(sums);
+    exact_.set_reference(sums);
   }
 
   void establish_references() {
@@ -132,7 +132,7 @@ class Repeated {
     const bool exact_is_right = prove_exact_mode();
     const Summaries first = run(random_);
     const Summaries second = run(random_);
-    random_.settle(first == second ? first : run(random_));
+    random_.set_reference(first == second ? first : run(random_));
     if (first != random_.reference && second != random_.reference && first != second && exact_is_right) {
       throw Obstacle(
           "cuBLASLt gives another result each time from its first step, so it cannot be checked; name another copy in "
@@ -153,7 +153,7 @@ class Repeated {
     const Summaries doubted = exact_.reference;
     work_out_exact_reference();
     if (doubted != exact_.reference) {
-      card_.context().report({.step = "reference", .detail = "the host worked out two different references"});
+      card_.context().report({.step = Step::kReference, .detail = "the host worked out two different references"});
     } else if (!operands_were_damaged()) {
       if (run(exact_) == first && run(exact_, Engine::kPlain) == exact_.reference) {
         throw Obstacle(
@@ -172,7 +172,7 @@ class Repeated {
       for (const WriteOperand& operand : mode->operands) {
         inspector_.check(operand, [&](const Tally& tally) {
           if (tally.wrong > 0) {
-            Fault fault = wrong_word("operands", tally.listed[0]);
+            Fault fault = wrong_word(Step::kOperands, tally.listed[0]);
             fault.detail = counted(tally.wrong, "wrong word");
             card_.blame(fault);
             damaged = true;
@@ -189,7 +189,7 @@ class Repeated {
     if (digest(exact_.reference) == exact_.seal && digest(random_.reference) == random_.seal) {
       return false;
     }
-    card_.context().report({.step = "reference", .detail = "the remembered result changed in host memory"});
+    card_.context().report({.step = Step::kRememberedResult, .detail = "the remembered result changed in host memory"});
     establish_references();
     return true;
   }
@@ -220,6 +220,7 @@ class Repeater final : public Workload {
   }
 
   Work finish() override { return jobs_[turn_ % jobs_.size()].finish(); }
+  [[nodiscard]] bool checked_all_data() const override { return turn_ >= jobs_.size(); }
 
  private:
   std::deque<Repeated> jobs_;

@@ -12,7 +12,7 @@ namespace rigcheck {
 // A computation on a card that gives the same results from the same operands every time.
 struct Recipe {
   struct Result {
-    const char* name;
+    Step step;
     Region region;
     std::int64_t columns;
   };

@@ -4,8 +4,8 @@
 
 #include <deque>
 
-#include "stress/compare.hpp"
-#include "stress/gpu/load/parcel.hpp"
+#include "stress/checks/compare.hpp"
+#include "stress/gpu/load/round_trip.hpp"
 
 namespace rigcheck {
 namespace {
@@ -30,17 +30,16 @@ class Transfer final : public Workload {
 
  private:
   struct Trip {
-    explicit Trip(Card& card)
-        : parcel(card), host(card.allocate_pinned(parcel.sent().size)), arrived(card.new_event()) {}
+    explicit Trip(Card& card) : data(card), host(card.allocate_pinned(data.sent().size)), arrived(card.new_event()) {}
 
-    Parcel parcel;
+    RoundTrip data;
     std::span<std::byte> host;
     CUevent arrived;
   };
 
   void send_down(Trip& trip) {
-    trip.parcel.pack(down_);
-    card_.copy(trip.parcel.sent(), address_of(trip.host.data()), down_);
+    trip.data.write_fresh_data(down_);
+    card_.copy(trip.data.sent(), address_of(trip.host.data()), down_);
     card_.record(trip.arrived, down_);
   }
 
@@ -48,39 +47,37 @@ class Transfer final : public Workload {
     Trip& trip = trips_[turn_ % trips_.size()];
     send_down(trips_[++turn_ % trips_.size()]);
     card_.queue_after(trip.arrived, up_);
-    card_.copy(region_of(trip.host), trip.parcel.returned().start, up_);
+    card_.copy(region_of(trip.host), trip.data.returned().start, up_);
     card_.record(trip.arrived, up_);
     card_.queue_after(trip.arrived);
-    trip.parcel.check(inspector_, [this, &trip](const Parcel::Damage& damage) { trace(trip, damage); });
+    trip.data.check(inspector_, [this, &trip](const RoundTrip::Damage& damage) { trace(trip, damage); });
   }
 
   // If the host's copy is wrong too, the card is blamed only when it also spoils a copy to other pages of RAM.
-  void trace(const Trip& trip, Parcel::Damage damage) {
+  void trace(const Trip& trip, RoundTrip::Damage damage) {
     Fault& fault = damage.fault;
     const std::uint64_t& on_host = view_as<const std::uint64_t>(trip.host.subspan(damage.offset)).front();
-    if (const Hex held{read_past_caches(on_host)}; held == fault.expected) {
-      fault.step = "to the card";
+    if (const Hex held{read_past_caches(on_host)}; held == fault.value->expected) {
+      fault.step = Step::kToCard;
     } else if (copy_is_spoilt_again(trip, damage)) {
-      fault.step = "from the card";
+      fault.step = Step::kFromCard;
     } else {
       card_.context().report(
-          {.step = "host buffer",
+          {.step = Step::kHostBuffer,
            .detail = fmt::format("{} in pinned memory; a second copy from the card was right", fault.detail),
-           .virtual_address = Hex{address_of(&on_host)},
-           .expected = fault.expected,
-           .actual = fault.actual,
-           .reread = held});
+           .place = HostPlace{.virtual_address = Hex{address_of(&on_host)}},
+           .value = WrongValue{.expected = fault.value->expected, .actual = fault.value->actual, .reread = held}});
       return;
     }
     card_.blame(fault);
   }
 
-  bool copy_is_spoilt_again(const Trip& trip, const Parcel::Damage& damage) {
+  bool copy_is_spoilt_again(const Trip& trip, const RoundTrip::Damage& damage) {
     const Bytes start = round_down(damage.offset, spare_.size());
-    card_.time([&] { card_.copy(trip.parcel.sent().part(start, spare_.size()), address_of(spare_.data())); });
+    card_.time([&] { card_.copy(trip.data.sent().part(start, spare_.size()), address_of(spare_.data())); });
     const auto words = view_as<const std::uint64_t>(spare_);
     for (std::size_t index = 0; index < words.size(); ++index) {
-      if (words[index] != trip.parcel.word_at(start + (index * sizeof(std::uint64_t)))) {
+      if (words[index] != trip.data.word_at(start + (index * sizeof(std::uint64_t)))) {
         return true;
       }
     }

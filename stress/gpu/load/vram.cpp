@@ -45,9 +45,9 @@ class Vram final : public Workload {
       held += size;
     }
     if (!asked && held < card.total_memory() / 3) {
-      card.context().skip({fmt::format("gpu {} vram beyond {} of its {}", card.id().index, format_bytes(held),
-                                       format_bytes(card.total_memory())),
-                           "the rest was in use"});
+      card.context().send(NotTested{fmt::format("gpu {} vram beyond {} of its {}", card.id().index, format_bytes(held),
+                                                format_bytes(card.total_memory())),
+                                    "the rest was in use"});
     }
     pass_ = schedule_.next();
     repeats_ = inspector_.repeats(card.time([&] { visit_next(); }), 1);
@@ -61,10 +61,12 @@ class Vram final : public Workload {
     return inspector_.submit();
   }
 
+  [[nodiscard]] bool checked_all_data() const override { return passes_ > 0; }
+
   Work finish() override {
     Work work;
     for (const Piece& piece : pieces_) {
-      check({.region = piece.region, .origin = piece.region.start, .expect = piece.fill}, "last check");
+      check({.region = piece.region, .origin = piece.region.start, .expect = piece.fill}, Step::kLastCheck);
       work += inspector_.submit();
     }
     return work += inspector_.drain();
@@ -83,14 +85,15 @@ class Vram final : public Workload {
            .expect = std::exchange(piece.fill, pass_),
            .write = pass_,
            .writes = true},
-          "check");
+          Step::kCheck);
     if (++position_ == pieces_.size()) {
       position_ = 0;
+      ++passes_;
       pass_ = schedule_.next();
     }
   }
 
-  void check(const PatternTrip& trip, const char* step) {
+  void check(const PatternTrip& trip, Step step) {
     inspector_.check(trip, [this, step, size = trip.region.size](const Tally& tally) {
       for (const WrongWord& word :
            std::span(tally.listed).first(std::min<std::uint64_t>(tally.wrong, Tally::kListed))) {
@@ -110,6 +113,7 @@ class Vram final : public Workload {
   Fill pass_;
   std::vector<Piece> pieces_;
   std::size_t position_ = 0;
+  std::uint64_t passes_ = 0;
   int repeats_ = 1;
 };
 

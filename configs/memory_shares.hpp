@@ -1,0 +1,11 @@
+#pragma once
+
+#include "configs/plan.hpp"
+
+namespace rigcheck {
+
+// Divides stage.tested_bytes among the memory workers, which come bound to their CPUs' NUMA nodes. Each node gives in
+// proportion to what it has. With `every_node`, that includes nodes without a worker, such as a CXL expander.
+void share_out_memory(Stage& stage, const Topology& topology, bool every_node);
+
+}  // namespace rigcheck
