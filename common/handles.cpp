@@ -1,7 +1,9 @@
 #include "common/handles.hpp"
 
+#include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/errors.hpp"
@@ -52,6 +54,11 @@ void Mapping::keep_out_of_swap() const {
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_MEMLOCK, &limit);
   mlock2(whole_.get(), whole_.get_deleter().size, MLOCK_ONFAULT);
+}
+
+// Any policy of its own does that.
+void Mapping::keep_on_its_node() const {
+  syscall(SYS_mbind, whole_.get(), whole_.get_deleter().size, MPOL_LOCAL, nullptr, 0, 0);
 }
 
 void Mapping::keep_from_children() const { madvise(whole_.get(), whole_.get_deleter().size, MADV_DONTFORK); }

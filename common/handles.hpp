@@ -58,6 +58,8 @@ class Mapping {
   void keep_from_children() const;
   // Locks its pages in RAM as they are touched, if this process may lock so many.
   void keep_out_of_swap() const;
+  // Exempts it from the kernel's NUMA balancing, in every process that maps it.
+  void keep_on_its_node() const;
 
  private:
   struct Unmap {

@@ -72,6 +72,17 @@ Gate gate_at(const Shape& shape, Seconds time) {
   return {true, kForever};
 }
 
+Seconds loaded_time(const Shape& shape, Seconds from, Seconds to) {
+  Seconds loaded{};
+  while (from < to) {
+    const Gate gate = gate_at(shape, from);
+    const Seconds until = std::min<Seconds>(gate.until + 1us, to);  // past the edge, however that rounds
+    loaded += gate.open ? until - from : Seconds{};
+    from = until;
+  }
+  return loaded;
+}
+
 Shape fit_shape(Shape shape, Seconds duration, std::size_t cores) {
   while (shape.longest_period > shape.shortest_period && sweep_length(shape) > duration) {
     shape.longest_period = std::max(shape.longest_period / kSweepRatio, shape.shortest_period);

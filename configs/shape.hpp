@@ -33,6 +33,9 @@ struct Gate {
 // Whether workers run at this time into the stage. Each works it out from the one shared clock, so their edges agree.
 Gate gate_at(const Shape& shape, Seconds time);
 
+// For how much of the time between two moments the gate is open.
+Seconds loaded_time(const Shape& shape, Seconds from, Seconds to);
+
 // The shape, shortened where needed so that a stage of this length holds all of it.
 Shape fit_shape(Shape shape, Seconds duration, std::size_t cores);
 

@@ -4,10 +4,6 @@
 
 #include <cstring>
 
-#include "common/regex.hpp"
-#include "common/text.hpp"
-#include "probes/kernel_log.hpp"
-
 namespace rigcheck {
 
 std::optional<double> boot_time(const SystemRoot& root) { return number_after(root.text("/proc/stat"), "btime"); }
@@ -35,21 +31,6 @@ BootEnding boot_ending_in_wtmp(const SystemRoot& root, double time) {
   }
   if (shut_down || (keeps_boots && ending.next_boot)) {
     ending.orderly = shut_down;
-  }
-  return ending;
-}
-
-BootEnding boot_ending_in_journal(std::string_view boot_id) {
-  static const Regex shutdown(R"(Journal stopped|systemd-shutdown\[|Reached target .*(Shutdown|Reboot|Power.Off))");
-  const std::string tail = last_journal_lines(boot_id);
-  BootEnding ending;
-  for (const std::string_view line : split(tail, '\n')) {
-    const auto when = static_cast<double>(to_number<std::uint64_t>(split(line, '.').front()).value_or(0));
-    ending.last_sign_of_life = std::max(ending.last_sign_of_life, when);
-  }
-  // Users who may not read the kernel's entries see only their own, which never show a shutdown.
-  if (shutdown.occurs_in(tail) || (!tail.empty() && read_boot_log(boot_id, [](std::string_view /*text*/) {}))) {
-    ending.orderly = shutdown.occurs_in(tail);
   }
   return ending;
 }

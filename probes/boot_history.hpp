@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "probes/system_root.hpp"
 
@@ -20,8 +19,5 @@ struct BootEnding {
 
 // From /var/log/wtmp, for the boot that was running at `time`.
 BootEnding boot_ending_in_wtmp(const SystemRoot& root, double time);
-
-// From systemd's journal.
-BootEnding boot_ending_in_journal(std::string_view boot_id);
 
 }  // namespace rigcheck

@@ -7,6 +7,7 @@
 #include "common/text.hpp"
 #include "probes/boot_history.hpp"
 #include "probes/kernel_log.hpp"
+#include "reports/triage/boot_markers.hpp"
 
 namespace rigcheck {
 namespace {
@@ -18,10 +19,24 @@ constexpr double kSoonAfter = 300;
 // By which two clocks or two records of one boot may disagree.
 constexpr double kClockSlack = 60;
 
+BootEnding boot_ending_in_journal(std::string_view boot_id) {
+  const std::string tail = last_journal_lines(boot_id);
+  BootEnding ending;
+  for (const std::string_view line : split(tail, '\n')) {
+    const auto when = static_cast<double>(to_number<std::uint64_t>(split(line, '.').front()).value_or(0));
+    ending.last_sign_of_life = std::max(ending.last_sign_of_life, when);
+  }
+  // Users who may not read the kernel's entries see only their own, which never show a shutdown.
+  if (shows_shutdown(tail) || (!tail.empty() && read_boot_log(boot_id, [](std::string_view /*text*/) {}))) {
+    ending.orderly = shows_shutdown(tail);
+  }
+  return ending;
+}
+
 bool kernel_panicked(const SystemRoot& root, double last_heartbeat) {
   bool found = false;
   read_pstore(root, last_heartbeat - kClockSlack, last_heartbeat + kSoonAfter,
-              [&](std::string_view text) { found = found || text.find("Kernel panic") != std::string_view::npos; });
+              [&](std::string_view text) { found = found || shows_panic(text); });
   return found;
 }
 

@@ -9,6 +9,7 @@
 #include "common/text.hpp"
 #include "probes/kernel_log.hpp"
 #include "reports/analysis/work_shares.hpp"
+#include "reports/triage/boot_markers.hpp"
 #include "reports/triage/triage.hpp"
 
 namespace rigcheck {
@@ -54,7 +55,7 @@ std::vector<Clue> clues_in(const std::function<void(const TakeText&)>& read) {
 }
 
 // A machine lives through corrected link errors, throttling and a failed read from a disk.
-void add_last_words(Triage& triage, const std::vector<Clue>& clues) {
+void add_last_messages(Triage& triage, const std::vector<Clue>& clues) {
   for (const Clue& clue : clues) {
     if (clue.cause != Cause::kHardware ||
         (clue.weight == Weight::kCertain && clue.subject != Subject(Component::kStorage))) {
@@ -71,7 +72,7 @@ void read_first_records(const SystemRoot& root, const TakeText& take) {
   KernelLog(root, KernelLog::From::kBoot).read([&](std::string_view more) { text += more; });
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(line, ',');  // priority, number, time
-    early = early && line.find(" as init process") == std::string_view::npos &&
+    early = early && !starts_first_program(line) &&
             (fields.size() < 3 || to_number<std::uint64_t>(fields[2]) < kLatestMicroseconds);
     if (early) {
       take(std::string(line) + '\n');
@@ -103,13 +104,13 @@ std::vector<Record> reset_records(const Report& report, const CutOff& cut, const
   Triage triage;
   bool has_log = false;
   triage.begin("the log of the boot that went down");
-  add_last_words(triage, clues_in([&](const TakeText& take) {
-                   has_log = read_boot_log(report.start.machine.identity.boot_id, take, since);
-                 }));
+  add_last_messages(triage, clues_in([&](const TakeText& take) {
+                      has_log = read_boot_log(report.start.machine.identity.boot_id, take, since);
+                    }));
   triage.begin("pstore");
-  add_last_words(triage, clues_in([&](const TakeText& take) {
-                   read_pstore(root, since, cut.next_boot.value_or(report.end_time) + kArchivedWithin, take);
-                 }));
+  add_last_messages(triage, clues_in([&](const TakeText& take) {
+                      read_pstore(root, since, cut.next_boot.value_or(report.end_time) + kArchivedWithin, take);
+                    }));
   if (cut.this_boot_is_next) {
     triage.begin("the first records of the next boot");
     add_what_outlasted_the_reset(triage, clues_in([&](const TakeText& take) { read_first_records(root, take); }));

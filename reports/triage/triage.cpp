@@ -16,6 +16,12 @@ constexpr std::size_t kMostCrashes = 5000;
 constexpr std::size_t kQuotesOfEach = 3;
 constexpr std::size_t kMostQuotes = 10;
 
+// Different faults on one core. The scheduler favours the fastest core, so one program's crashes gather there anyway.
+constexpr std::size_t kCoreFaultsOfSeveralPrograms = 3;
+constexpr std::size_t kCoreFaultsOfOneProgram = 6;
+// A link corrects an error now and then, and is none the worse.
+constexpr std::uint64_t kLinkErrors = 3;
+
 }  // namespace
 
 void Triage::begin(std::string source, std::uint64_t lines_skipped) {
@@ -69,8 +75,8 @@ std::vector<Triage::Lead> Triage::leads_from_crashes() const {
   for (const auto& [core, crashes] : varied_by_core) {
     std::set<std::string> programs;
     std::ranges::for_each(crashes, [&](const Crash* crash) { programs.insert(crash->clue.program); });
-    // The scheduler favours the fastest core, so one program's crashes gather there anyway.
-    if (crashes.size() >= (programs.size() > 1 ? 3 : 6) && 3 * crashes.size() >= 2 * varied) {
+    if (crashes.size() >= (programs.size() > 1 ? kCoreFaultsOfSeveralPrograms : kCoreFaultsOfOneProgram) &&
+        3 * crashes.size() >= 2 * varied) {
       add_lead({.cause = Cause::kHardware,
                 .weight = Weight::kLikely,
                 .subject = Component::kCpu,
@@ -97,10 +103,8 @@ std::vector<Triage::Lead> Triage::weighed_leads() const {
         (lead.clue.topic == Topic::kThrottleWithNotice && unclear)) {
       lead.clue.weight = Weight::kWake;
     } else if (lead.clue.topic == Topic::kPcieCorrected) {
-      // A link corrects an error now and then, and is none the worse.
-      constexpr std::uint64_t kMoreThanNowAndThen = 3;
-      lead.clue.cause = lead.count >= kMoreThanNowAndThen ? Cause::kHardware : Cause::kNone;
-      lead.clue.weight = lead.count >= kMoreThanNowAndThen ? Weight::kLikely : Weight::kWake;
+      lead.clue.cause = lead.count >= kLinkErrors ? Cause::kHardware : Cause::kNone;
+      lead.clue.weight = lead.count >= kLinkErrors ? Weight::kLikely : Weight::kWake;
     }
   }
   // Of equals, the more telling cause wins. RAM goes before the processor, which only reports its errors.

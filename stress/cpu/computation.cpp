@@ -107,7 +107,7 @@ class Repeated {
 
 class Repeater final : public Workload {
  public:
-  Repeater(Context& context, std::vector<std::unique_ptr<Computation>> computations) : next_(context.step_number()) {
+  Repeater(Context& context, std::vector<std::unique_ptr<Computation>> computations) : context_(context) {
     for (auto& computation : computations) {
       jobs_.emplace_back(context, std::move(computation));
     }
@@ -115,12 +115,12 @@ class Repeater final : public Workload {
     step();
   }
 
-  Work step() final { return jobs_[next_++ % jobs_.size()].step(); }
+  Work step() final { return jobs_[context_.step_number() % jobs_.size()].step(); }
   [[nodiscard]] bool checked_all_data() const final { return std::ranges::all_of(jobs_, &Repeated::proved); }
 
  private:
+  Context& context_;
   std::vector<Repeated> jobs_;
-  std::size_t next_;
 };
 
 }  // namespace

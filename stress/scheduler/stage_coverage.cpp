@@ -48,17 +48,24 @@ bool StageCoverage::has_tests(int task) const {
   return std::ranges::any_of(tests, [](const TestCounters& test) { return !test.unsupported; });
 }
 
+// The scheduler may have been held up while the workers went on and moved, so it goes through that time in steps.
 void StageCoverage::update_cpus(Seconds now) {
-  std::vector<bool> planned(loads_.size());
-  for (int task = 0; task < std::ssize(paces_); ++task) {
-    if (stage_.tasks[task].busy && has_tests(task)) {
-      planned[stage_.cpu_at(stage_.tasks[task], now)] = true;
+  const int steps =
+      static_cast<int>(std::clamp((now - seconds_) / std::min<Seconds>(stage_.shape.dwell / 2, 100ms), 1.0, 1000.0));
+  const Seconds step = (now - seconds_) / steps;
+  std::vector<int> last_planned(loads_.size(), -1);
+  for (int index = 0; index < steps; ++index) {
+    const Seconds from = seconds_ + (index * step);
+    const Seconds loaded = loaded_time(stage_.shape, from, from + step);
+    for (int task = 0; task < std::ssize(paces_); ++task) {
+      const int cpu = stage_.cpu_at(stage_.tasks[task], from + (step / 2));
+      if (stage_.tasks[task].busy && has_tests(task) && std::exchange(last_planned[cpu], index) != index) {
+        loads_[cpu].due += loaded;
+      }
     }
   }
   for (const Cpu& cpu : cpus_) {
-    CpuLoad& load = loads_[cpu.id];
-    load.due += planned[cpu.id] ? (now - seconds_) * stage_.shape.loaded_share() : Seconds{};
-    load.got = Seconds(board_.cpu_counters(cpu.id).seconds) - load.before_start;
+    loads_[cpu.id].got = Seconds(board_.cpu_counters(cpu.id).seconds) - loads_[cpu.id].before_start;
   }
 }
 
@@ -70,13 +77,13 @@ void StageCoverage::update() {
   }
   for (int task = 0; task < std::ssize(paces_); ++task) {
     TaskPace& pace = paces_[task];
-    pace.longest_gap = std::max(pace.longest_gap, seconds_ - pace.last_verified);
     for (std::size_t test = 0; test < pace.tests.size(); ++test) {
       const Work work = board_.slot(task).counters.at(test).read();
       if (std::exchange(pace.tests[test].work, work) != work) {
         pace.last_verified = pace.tests[test].last_verified = now;
       }
     }
+    pace.longest_gap = std::max(pace.longest_gap, seconds_ - pace.last_verified);
   }
 }
 

@@ -19,6 +19,7 @@ class StageCoverage {
   [[nodiscard]] Seconds cpu_time() const;
   void start();
   void update();
+  [[nodiscard]] Seconds seconds() const { return seconds_; }  // under load, as of the last update
   // Whether a test has yet to get through its data, or a one-core stage to reach a core, and can be expected to.
   [[nodiscard]] bool needs_more_time() const;
   [[nodiscard]] Progress progress(bool last) const;

@@ -49,7 +49,8 @@ class StageRun {
       coverage_.start();
       board_.enter(Phase::kLoading);
       next_beat_ = next_show_ = awake_ + kHeartbeat / 2;
-      while (!over() && board_.now() < stage_.duration) {
+      // By the time that has been accounted for, since this process can be held up at any point.
+      while (!over() && coverage_.seconds() < stage_.duration) {
         tick(std::min(stage_.duration - board_.now(), until_notice_of_move()));
       }
       // Only a pass has to be earned.

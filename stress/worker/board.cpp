@@ -32,6 +32,8 @@ Board Board::create(const Assignment& assignment) {
   const Bytes size = sizes.assignment_at() + packed.size();
   Fd file = memory_file("rigcheck-board", size);
   const Mapping mapping = Mapping::shared(file.get(), size);
+  // Every node writes to it, so the kernel would move its pages for ever, and hold up all processes each time.
+  mapping.keep_on_its_node();
   mapping.as<Header>().front().tasks = sizes.tasks;
   mapping.as<Header>().front().cpus = sizes.cpus;
   std::ranges::copy(packed, mapping.as<std::uint8_t>().last(packed.size()).begin());

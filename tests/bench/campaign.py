@@ -78,6 +78,24 @@ class Campaign:
         )
         return self.outcome(f"{fault[0]} fault in {arguments[1]}", job, right=("fail",))
 
+    def hot_code(self, seed):
+        """Flips a bit of the instruction that a worker is at, in the copy that all processes share."""
+        chance = random.Random(seed)
+        name, kind, settings = [("libz", "cpu", {"kernels": "zlib"}), ("libjpeg", "loader", {"workers": 4})][seed % 2]
+        folder = self.folder / f"code-{seed}"
+        folder.mkdir()
+        library, env = conftest.own_library(name, folder)
+        (folder / "p.yaml").write_text(json.dumps({"stages": [{"duration": "3s", "workloads": {kind: settings}}]}))
+        job = conftest.Job(folder / "run", ["-q", folder / "p.yaml"], env=env, program=self.program).under_load()
+        offset = conftest.wait_until(lambda: injector.running_at(chance.choice(job.workers(kind)), library))
+        with open(library, "r+b", buffering=0) as file:
+            os.pwrite(file.fileno(), bytes([os.pread(file.fileno(), 1, offset)[0] ^ 1 << chance.randrange(8)]), offset)
+        report = json.loads(job.process.communicate()[0])
+        blamed = " and ".join(suspect["component"] for suspect in report["suspects"])
+        if blamed != "ram":
+            print(seed, blamed, report["errors"][:2], report["shortfalls"][:2], file=sys.stderr)
+        return f"a flip in {name}", f"{report['verdict']} against {blamed}", blamed != "ram"
+
     def killed(self, seed):
         chance = random.Random(seed)
         job = self.start(f"killed-{seed}", ["--only", "memory,loader", "--memory", "256M", "--workers", "1"])
@@ -120,12 +138,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rigcheck", default=HERE.parents[1] / "build/rigcheck")
     parser.add_argument("--inject-fault", required=True, help="a ptrace fault injector")
-    parser.add_argument("--runs", type=int, nargs=3, default=[216, 200, 100], metavar=("CLEAN", "FAULTY", "KILLED"))
+    parser.add_argument(
+        "--runs", type=int, nargs=4, default=[216, 200, 40, 100], metavar=("CLEAN", "FAULTY", "CODE", "KILLED")
+    )
     options = parser.parse_args()
     # Two at a time, so that each has a busy neighbour.
     with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(2) as pool:
         campaign = Campaign(options, Path(folder))
-        kinds = zip((campaign.clean, campaign.faulty, campaign.killed), options.runs, strict=True)
+        kinds = zip((campaign.clean, campaign.faulty, campaign.hot_code, campaign.killed), options.runs, strict=True)
         results = [result for kind, count in kinds for result in pool.map(kind, range(count))]
     for (name, verdict, wrong), count in sorted(collections.Counter(results).items()):
         print(f"{name}: {verdict} in {count} runs{', WRONG' * wrong}")

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -193,6 +194,12 @@ def loaded(start, root):
         ).under_load()
 
     return starter
+
+
+def own_library(name, folder):
+    """Of a library, with the environment under which rigcheck uses it."""
+    path = re.search(rf"=> (\S+/{name}\.so\S*)", subprocess.check_output(["ldd", RIGCHECK], text=True))[1]
+    return shutil.copy(path, folder), NO_GPU | {"LD_LIBRARY_PATH": str(folder)}
 
 
 def not_tested(report):

@@ -97,3 +97,11 @@ def write_in_function(library, function, change):
     offset = int(re.search(rf"^(\w+) T {function}\b", symbols, re.MULTILINE)[1], 16)
     with open(library, "r+b", buffering=0) as file:
         os.pwrite(file.fileno(), change(os.pread(file.fileno(), 2, offset)), offset)
+
+
+def running_at(pid, library):
+    """The offset in the library's file of the instruction that the process is at, if it is in that library."""
+    with halted(pid) as registers:
+        address = registers[INSTRUCTION_POINTER]
+    spans = [span for span, _, path in mappings(pid) if path == [library]]
+    return address - spans[0][0] if any(address in span for span in spans) else None

@@ -45,6 +45,16 @@ def test_a_pause_is_made_up(start):
     assert time.monotonic() - began > 7.5
 
 
+@alone
+def test_a_scheduler_that_is_held_up_past_the_stages_end_counts_what_the_workers_did(start):
+    stage = {"duration": "2s", "shape": "one-core", "workloads": {"cpu": {"kernels": "hash"}}}
+    job = start(stage=stage).under_load()
+    job.process.send_signal(signal.SIGSTOP)
+    time.sleep(4)
+    job.process.send_signal(signal.SIGCONT)
+    assert job.ends(PASS)["stages"][0]["seconds"] > 4
+
+
 @pytest.mark.parametrize(
     ("number", "message"),
     [

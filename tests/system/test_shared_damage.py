@@ -1,14 +1,11 @@
 """Damage to what several processes share shows in all of them alike, as a bug would. It is one event, in RAM."""
 
 import os
-import re
-import shutil
 import signal
-import subprocess
 
 import injector
 import pytest
-from conftest import FAIL, INCONCLUSIVE, NO_GPU, RIGCHECK, alone, needs_two_cores, rigcheck, wait_until
+from conftest import FAIL, INCONCLUSIVE, alone, needs_two_cores, own_library, rigcheck, wait_until
 
 LIST = 37 * 2**20
 PACED = {"workers": 4, "batch_size": 2, "sample_list": "37M", "pace": 20}
@@ -20,12 +17,6 @@ USERS = {
 
 def invalid_instruction(_code):
     return b"\x0f\x0b"
-
-
-def own_copy(name, folder):
-    """Of a library, with the environment under which rigcheck uses it."""
-    path = re.search(rf"=> (\S+/{name}\.so\S*)", subprocess.check_output(["ldd", RIGCHECK], text=True))[1]
-    return shutil.copy(path, folder), NO_GPU | {"LD_LIBRARY_PATH": str(folder)}
 
 
 def assert_one_event_in_ram(report, origin):
@@ -50,7 +41,7 @@ def before_the_first_fork(start):
 @pytest.mark.parametrize("name", USERS)
 def test_code_that_changes_in_ram_is_no_bug(start, tmp_path, name):
     function, workloads = USERS[name]
-    library, env = own_copy(name, tmp_path)
+    library, env = own_library(name, tmp_path)
     job = start(stage={"duration": "4s", "workloads": workloads}, env=env).under_load()
     injector.write_in_function(library, function, invalid_instruction)
     report = job.ends(FAIL)
@@ -59,7 +50,7 @@ def test_code_that_changes_in_ram_is_no_bug(start, tmp_path, name):
 
 
 def test_a_flipped_bit_of_code_is_found_even_if_it_does_no_harm(start, tmp_path):
-    library, env = own_copy("libz", tmp_path)
+    library, env = own_library("libz", tmp_path)
     job = start(stage={"duration": "3s", "workloads": USERS["libz"][1]}, env=env).under_load()
     injector.write_in_function(library, "compressBound", lambda code: bytes([code[0] ^ 4]))
     report = job.ends(FAIL)
@@ -71,7 +62,7 @@ def test_a_flipped_bit_of_code_is_found_even_if_it_does_no_harm(start, tmp_path)
 @pytest.mark.parametrize("name", USERS)
 def test_the_same_code_wrong_on_the_disk_too_is_a_bug(start, tmp_path, name):
     function, workloads = USERS[name]
-    library, env = own_copy(name, tmp_path)
+    library, env = own_library(name, tmp_path)
     injector.write_in_function(library, function, invalid_instruction)
     job = start(stage={"duration": "3s", "workloads": workloads}, env=env)
     assert job.ends(INCONCLUSIVE, "points to a bug")["errors"] == []

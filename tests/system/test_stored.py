@@ -11,6 +11,7 @@ RUNS = sorted(journal.parent for journal in (Path(__file__).parents[1] / "stored
 FACTS = [
     "verdict", "profile", "seed", "start_time", "end_time", "machine", "stages", "workloads", "error_count", "errors",
     "errors_by", "telemetry", "not_tested", "notes", "shortfalls", "min_failing_workers", "max_clean_workers",
+    "event_count", "events",
 ]  # fmt: skip
 
 
@@ -20,7 +21,9 @@ def test_a_stored_run_gives_the_facts_that_it_gave_then(run):
     result = rigcheck("report", run, "--json")
     now = json.loads(result.stdout)
     assert result.returncode == {"pass": PASS, "fail": FAIL}[then["verdict"]]
-    assert {fact: now[fact] for fact in FACTS} == {fact: then[fact] for fact in FACTS}
+    facts = [fact for fact in FACTS if fact in then]
+    assert len(facts) >= 17
+    assert {fact: now[fact] for fact in facts} == {fact: then[fact] for fact in facts}
 
 
 def test_stored_runs_compare():

@@ -124,6 +124,14 @@ TEST(Plan, AQuotaOfFarFewerCpusThanItLoadsIsAShortfall) {
   EXPECT_TRUE(plan_for(stage("cpu: {}", "shape: one-core, "), machine).shortfalls.empty());
 }
 
+TEST(Shape, TheLoadedTimeOfAStretchIsWhatItsGateAllows) {
+  const Shape bursts{.kind = ShapeKind::kIdleBurst};
+  EXPECT_EQ(loaded_time(bursts, 5s, 10s), 0s);
+  EXPECT_NEAR(loaded_time(bursts, 25s, 75s).count(), 15, 1e-3);
+  EXPECT_NEAR(loaded_time({.kind = ShapeKind::kPulses, .duty = 0.25}, 0s, 1s).count(), 0.25, 1e-3);
+  EXPECT_EQ(loaded_time({}, 1s, 3s), 2s);
+}
+
 TEST(Plan, KeepsToTheChosenCpus) {
   const Machine machine = make_machine({.cores = 8});
   EXPECT_EQ(cpus_at(plan_for(stage("cpu: {}"), machine, {.cpus = {{2, 5}}}).stages.at(0), 5s), (std::multiset{2, 5}));
