@@ -19,7 +19,8 @@ TEXT
 }
 
 build_packages=(g++ cmake ninja-build pkg-config libboost-math-dev libcli11-dev libdnnl-dev libfmt-dev libhwloc-dev libhwy-dev libjpeg-dev
-  libkainjow-mustache-dev libpci-dev libre2-dev libpng-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev ocl-icd-opencl-dev zlib1g-dev)
+  libkainjow-mustache-dev libpci-dev libre2-dev libpng-dev libxxhash-dev libyaml-cpp-dev libzstd-dev libzydis-dev nlohmann-json3-dev
+  ocl-icd-opencl-dev zlib1g-dev)
 test_packages=(chromium libgmock-dev libgtest-dev librapidcheck-dev munge python3-jsonschema python3-pil python3-pytest
   python3-pytest-xdist python3-yaml slurm-client slurmctld slurmd)
 sanitize_packages=(clang-19 libclang-rt-19-dev llvm-19)

@@ -7,6 +7,7 @@
 #include "reports/render/json.hpp"
 #include "reports/render/text.hpp"
 #include "stress/catalog.hpp"
+#include "stress/diagnose/follow_up.hpp"
 
 namespace rigcheck {
 namespace {
@@ -40,6 +41,7 @@ int run(RunRequest& request, bool json) {
     return start.plan.shortfalls.empty() ? 0 : static_cast<int>(Verdict::kInconclusive);
   }
   request.options.folder = create_run_folder(request.out, start);
+  request.options.next_trial = [](const Report& report) { return follow_up(report, catalog()); };
   return conduct(start, create_journal(request.options.folder), request, json);
 }
 

@@ -5,6 +5,7 @@
 #include "cli/output.hpp"
 #include "common/text.hpp"
 #include "reports/analysis/diagnosis.hpp"
+#include "reports/analysis/wrong_instructions.hpp"
 #include "reports/render/html.hpp"
 #include "reports/render/json.hpp"
 #include "reports/render/text.hpp"
@@ -85,6 +86,9 @@ Folder create_run_folder(std::string out, const RunStart& start) {
 void write_reports(const Folder& folder, const Report& report) {
   folder.replace("report.json", report_json(report));
   folder.replace("report.html", report_html(report));
+  if (const std::string profile = failing_programs_profile(report); !profile.empty()) {
+    folder.replace(kFailingProgramsFile, profile);
+  }
   if (const auto trial = diagnose_trials(report).smallest_failing) {
     folder.replace("reproduce.yaml", report.start.plan.stages[*trial].profile);
   }

@@ -44,7 +44,7 @@ RunStart start_now(Machine machine);
 
 Folder create_run_folder(std::string out, const RunStart& start);
 
-// report.json and report.html, in place of any older ones. Throws Obstacle.
+// report.json, report.html and any profiles that repeat a failure, in place of any older ones. Throws Obstacle.
 void write_reports(const Folder& folder, const Report& report);
 
 // Runs under the live view, writes the reports, prints one, and gives the exit status.

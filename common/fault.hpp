@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 #include <variant>
+#include <vector>
 
 #include "common/clock.hpp"
 #include "common/kinds.hpp"
@@ -103,6 +104,23 @@ struct WrongValue {
   [[nodiscard]] std::uint64_t mask() const { return expected.value ^ actual.value; }
 };
 
+// One number of a vector, counted from the lowest.
+struct Lane {
+  int index = 0;
+  int bits = 0;
+
+  bool operator==(const Lane&) const = default;
+};
+
+// The first instruction of a generated program that went wrong.
+struct WrongInstruction {
+  Hex program;  // a profile can name it
+  std::string mnemonic;
+  std::string text;
+  std::vector<std::string> operands;  // "ymm3=0x3f80..."
+  std::optional<Lane> lane;
+};
+
 // How a process crashed or hung.
 struct Crash {
   std::string signal;
@@ -144,6 +162,7 @@ struct Fault {
   Place place;
   std::optional<WrongValue> value;
   std::optional<Crash> crash;
+  std::optional<WrongInstruction> instruction;
   std::string file;
   Component component = Component::kUnknown;  // the part that the kernel or the firmware names
   Origin origin;

@@ -91,10 +91,13 @@ void to_json(Json& out, const Fault& fault) {
          {"instruction", crash.instruction},
          {"replay", crash.replay},
          {"fresh", crash.fresh},
-         {"file", fault.file},
+                  {"file", fault.file},
          {"component", fault.component == Component::kUnknown ? Json() : Json(fault.component)},
          {"origin", fault.origin.type},
          {"origin_key", Hex{fault.origin.key}}};
+  if (fault.instruction) {
+    out["wrong_instruction"] = *fault.instruction;
+  }
 }
 
 void from_json(const Json& in, Fault& fault) {
@@ -108,6 +111,7 @@ void from_json(const Json& in, Fault& fault) {
   read(in, "cpu", fault.cpu);
   read(in, "writer_cpu", fault.writer_cpu);
   read(in, "numa_node", fault.numa_node);
+  read(in, "wrong_instruction", fault.instruction);
   read(in, "file", fault.file);
   read(in, "component", fault.component);
   Hex key;

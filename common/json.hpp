@@ -56,6 +56,8 @@ inline void from_json(const Json& in, Hex& hex) { hex.value = std::stoull(in.get
 
 RIGCHECK_JSON(Work, bytes, flops, images)
 RIGCHECK_JSON(GpuId, index, uuid, pci_address)
+RIGCHECK_JSON(Lane, index, bits)
+RIGCHECK_JSON(WrongInstruction, program, mnemonic, text, operands, lane)
 void to_json(Json& out, const Fault& fault);
 void from_json(const Json& in, Fault& fault);
 RIGCHECK_JSON(Shortfall, message, stop)

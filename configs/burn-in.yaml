@@ -16,7 +16,7 @@ stages:
   - name: heat
     duration: 1h
     workloads:
-      cpu: {kernels: [gemm-fp32, gemm-bf16, gemm-int8, conv]}
+      cpu: {kernels: [gemm-fp32, gemm-fp64, gemm-bf16, gemm-int8, conv]}
       gpu: {tests: [gemm-bf16, gemm-fp16, gemm-tf32, gemm-fp32]}
 
   - name: crowded loader

@@ -141,6 +141,19 @@ class StagePlanner {
   bool whole_machine_;
 };
 
+std::vector<Cpu> cpus_for(const StageProfile& stage, const std::vector<Cpu>& of_run) {
+  std::vector<Cpu> chosen;
+  for (const int id : stage.cpus.value_or(std::vector<int>{})) {
+    const auto cpu = std::ranges::find(of_run, id, &Cpu::id);
+    if (cpu == of_run.end()) {
+      throw InputError(fmt::format("stage {}: CPU {} is absent, offline, not allowed here or outside --cpus",
+                                   quote(stage.name), id));
+    }
+    chosen.push_back(*cpu);
+  }
+  return stage.cpus ? chosen : of_run;
+}
+
 std::optional<Shortfall> quota_shortfall(const Plan& plan, std::optional<double> quota) {
   // Below this share of the planned load, the processor is far from the heat and power draw that a pass stands for.
   constexpr double kLeastQuotaShare = 0.75;
@@ -224,7 +237,8 @@ Plan make_plan(const Profile& profile, const Machine& machine, const Selection& 
   try {
     std::size_t processes = 0;
     for (const StageProfile& wanted : profile.stages) {
-      Stage stage = StagePlanner(wanted, machine, catalog, plan.cpus).plan(gpus, mix(seed, plan.stages.size()));
+      const std::vector<Cpu> cpus = cpus_for(wanted, plan.cpus);
+      Stage stage = StagePlanner(wanted, machine, catalog, cpus).plan(gpus, mix(seed, plan.stages.size()));
       processes += stage.tasks.size();
       if (processes > kMostProcesses) {
         throw InputError(fmt::format(

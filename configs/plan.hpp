@@ -42,6 +42,8 @@ struct Stage {
 
   Seconds patience{};  // the longest that a worker may go without verifying anything
 
+  bool follows_up = false;  // it was added to the run, to test the cores after errors in memory
+
   // For a trial of `rigcheck diagnose`: a profile, and flags beside it, that repeat its load.
   std::string profile;
   std::string flags;

@@ -20,7 +20,7 @@ constexpr auto names(Pattern /*tag*/) {
   return name_list("random", "address", "walking-ones", "walking-zeros", "checkerboard", "toggle", "moving-inversions");
 }
 
-// The newest instructions that the memory loop and oneDNN may use.
+// The newest instructions that the memory loop and the CPU kernels may use.
 enum class Isa : std::uint8_t { kSse4, kAvx2, kAvx512, kBest };
 constexpr auto names(Isa /*tag*/) { return name_list("sse4", "avx2", "avx512", "best"); }
 
@@ -29,9 +29,10 @@ struct TestInfo {
   Kind kind = Kind::kMemory;
   std::string_view name;
   bool by_default = false;
-  Bytes footprint = 0;  // host memory for each worker, beyond what the profile sizes
-  int children = 0;     // processes it needs beside the worker
-  bool rests = false;   // it leaves its CPU idle most of the time
+  Bytes footprint = 0;            // host memory for each worker, beyond what the profile sizes
+  int children = 0;               // processes it needs beside the worker
+  bool rests = false;             // it leaves its CPU idle most of the time
+  bool every_other_turn = false;  // it gets as much time as a worker's other tests together
 };
 using Catalog = std::vector<TestInfo>;
 
@@ -41,6 +42,8 @@ struct Settings {
 
   std::vector<Pattern> patterns = all_of<Pattern>();
   Seconds retention = 60s;
+
+  std::vector<Hex> programs;  // `instructions` runs only these; empty for ever new ones
 
   std::string dataset;  // empty for the generated corpus
   std::optional<int> batch_size;
@@ -71,6 +74,7 @@ struct StageProfile {
   std::string name;
   Seconds duration{};
   Shape shape;
+  std::optional<std::vector<int>> cpus;  // left open, all of the run's
   std::map<Kind, WorkloadProfile> workloads;
   std::optional<Size> memory_size;
   Settings settings;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "common/text.hpp"
 #include "configs/yaml_reader.hpp"
 
@@ -53,6 +55,32 @@ std::vector<std::string> read_tests(Value value, Kind kind, const Catalog& catal
     tests.push_back(test);
   }
   return tests;
+}
+
+Hex parse_program(std::string_view text) {
+  const auto number = lower(text).starts_with("0x") ? to_number<std::uint64_t>(text.substr(2), 16) : std::nullopt;
+  if (!number) {
+    throw InputError(fmt::format("expected a program's number from a report, such as 0x5d1f0c2a; got {}", quote(text)));
+  }
+  return {*number};
+}
+
+std::vector<Hex> read_programs(Value value) {
+  std::vector<Hex> programs;
+  for (Value item : value.items()) {
+    programs.push_back(item.as(parse_program));
+  }
+  return programs;
+}
+
+// `3`, `0-3,8` or `[0-3, 8]`.
+std::vector<int> read_cpus(Value value) {
+  std::set<int> cpus;
+  for (Value item : value.items()) {
+    const std::vector<int> some = item.as(parse_id_list);
+    cpus.insert(some.begin(), some.end());
+  }
+  return {cpus.begin(), cpus.end()};
 }
 
 WorkerCount parse_workers(std::string_view text) {
@@ -146,6 +174,7 @@ class Parser {
     value.read({{"name", into(stage.name, as_is)},
                 {"duration", into(stage.duration, parse_stage_duration)},
                 {"shape", [&](Value entry) { stage.shape = read_shape(entry); }},
+                {"cpus", [&](Value entry) { stage.cpus = read_cpus(entry); }},
                 {"isa", [&](Value entry) { stage.settings.isa = read_name<Isa>(entry); }},
                 {"workloads", [&](Value entry) { entry.read(workloads); }}});
     if (stage.duration == Seconds{}) {
@@ -153,6 +182,9 @@ class Parser {
     }
     if (stage.workloads.empty()) {
       value.refuse(fmt::format("expected workloads for this stage: one or more of {}", fmt::join(names(Kind{}), ", ")));
+    }
+    if (!stage.settings.programs.empty() && !contains(stage.workloads[Kind::kCpu].tests, "instructions")) {
+      value.refuse("expected the kernel 'instructions' beside 'programs', as no other runs them");
     }
     return stage;
   }
@@ -178,6 +210,8 @@ class Parser {
         return {{"size", into(stage.memory_size, parse_memory_size)},
                 {"patterns", [&settings](Value entry) { settings.patterns = read_patterns(entry); }},
                 {"retention", into(settings.retention, parse_duration)}};
+      case Kind::kCpu:
+        return {{"programs", [&settings](Value entry) { settings.programs = read_programs(entry); }}};
       case Kind::kLoader:
         return {{"batch_size",
                  into(settings.batch_size,

@@ -30,13 +30,18 @@ std::span<const TestEntry> test_table() {
       {{kMemory, "chase", kOnRequest}, RIGCHECK_FACTORY(make_chase)},
       {{.kind = kMemory, .name = "retention", .rests = true}, RIGCHECK_FACTORY(make_retention)},
 
+      {{.kind = kCpu, .name = "instructions", .footprint = 6_MiB, .every_other_turn = true},
+       RIGCHECK_FACTORY(make_instructions)},
       {{kCpu, "gemm-fp32", kDefault, 8_MiB}, RIGCHECK_FACTORY(make_gemm_fp32)},
+      {{kCpu, "gemm-fp64", kOnRequest, 8_MiB}, RIGCHECK_FACTORY(make_gemm_fp64)},
       {{kCpu, "gemm-bf16", kOnRequest, 4_MiB}, RIGCHECK_FACTORY(make_gemm_bf16)},
       {{kCpu, "gemm-int8", kOnRequest, 4_MiB}, RIGCHECK_FACTORY(make_gemm_int8)},
       {{kCpu, "conv", kOnRequest, 32_MiB}, RIGCHECK_FACTORY(make_conv)},
       {{kCpu, "zlib", kOnRequest, 6_MiB}, RIGCHECK_FACTORY(make_zlib)},
       {{kCpu, "zstd", kOnRequest, 6_MiB}, RIGCHECK_FACTORY(make_zstd)},
       {{kCpu, "hash", kOnRequest, 2_MiB}, RIGCHECK_FACTORY(make_hash)},
+      {{kCpu, "light", kOnRequest, 2_MiB}, RIGCHECK_FACTORY(make_light)},
+      {{kCpu, "interpreter", kOnRequest, 4_MiB}, RIGCHECK_FACTORY(make_interpreter)},
       {{kCpu, "contention", kOnRequest}, RIGCHECK_FACTORY(make_contention)},
       {{.kind = kCpu, .name = "churn", .footprint = 2_MiB, .children = 1}, RIGCHECK_FACTORY(make_churn)},
 

@@ -98,6 +98,9 @@ class Context {
   [[nodiscard]] virtual std::uint64_t step_number() const = 0;  // the same again when a crashed step is replayed
   [[nodiscard]] virtual bool should_wrap_up() const = 0;        // the stage is over, so a long step may end early
   [[nodiscard]] virtual int cpu() const = 0;
+  [[nodiscard]] virtual std::span<const Cpu> cpus() const = 0;  // all of the run's
+  // For the test to count its sets of inputs. It outlives a crash, so that the replay gets the same inputs.
+  [[nodiscard]] virtual std::atomic<std::uint64_t>& inputs_number() const = 0;
 
   // A sign of life. Call it inside anything that can take a second.
   virtual void beat() = 0;
@@ -110,6 +113,8 @@ class Context {
 
   // Moves to another physical core for the rest of the step. False if there is none.
   virtual bool visit_another_core() = 0;
+  // The same to any of the run's CPUs.
+  virtual void visit(int cpu) = 0;
   // Goes where the plan has this worker now, as happens between steps.
   virtual void follow_route() = 0;
 

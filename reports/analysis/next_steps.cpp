@@ -10,6 +10,7 @@
 #include "probes/dimm_reading.hpp"
 #include "reports/analysis/advisories.hpp"
 #include "reports/analysis/suspects.hpp"
+#include "reports/analysis/wrong_instructions.hpp"
 
 namespace rigcheck {
 namespace {
@@ -97,6 +98,15 @@ std::string speed_step(const Machine& machine) {
   return "run again with XMP or EXPO off, or the RAM one step slower; `rigcheck compare` shows whether that cured it";
 }
 
+void add_clean_follow_up(const Report& report, Suspect& suspect) {
+  const int last = static_cast<int>(report.stages.size()) - 1;
+  if (last >= 0 && report.start.plan.stages[last].follows_up && report.stages[last].complete &&
+      !report.tallies.by_stage.contains(last)) {
+    suspect.evidence.push_back(fmt::format("afterwards the cores ran {} of instruction tests without an error",
+                                           format_duration(report.stages[last].seconds)));
+  }
+}
+
 void add_ram_steps(const Machine& machine, Suspect& suspect) {
   const bool broken =
       suspect.pattern == FaultPattern::kCell || suspect.pattern == FaultPattern::kRow || suspect.edac_label;
@@ -120,7 +130,13 @@ void add_ram_steps(const Machine& machine, Suspect& suspect) {
 void add_next_steps(const Report& report, Suspect& suspect) {
   const auto [first, last] = steps_by_pattern().equal_range(suspect.pattern);
   std::for_each(first, last, [&](const auto& step) { suspect.next_steps.emplace_back(step.second); });
+  if (!suspect.instructions.empty()) {
+    suspect.next_steps.push_back(
+        fmt::format("to see it fail again, run `rigcheck run {}` in the run's folder; a warranty desk can too",
+                    kFailingProgramsFile));
+  }
   if (suspect.component == Component::kRam) {
+    add_clean_follow_up(report, suspect);
     add_ram_steps(report.start.machine, suspect);
   } else if (suspect.pattern == FaultPattern::kCrashes) {
     suspect.evidence.push_back(ram_speed_text(report.start.machine));

@@ -80,6 +80,8 @@ struct Suspect {
   std::optional<Hex> physical_address;
   std::vector<std::string> candidate_dimms;  // when no one module is known
   std::optional<std::string> edac_label;
+  std::vector<std::string> instructions;  // the mnemonics that went wrong, commonest first
+  std::optional<Lane> lane;
 };
 
 // What a run tested.

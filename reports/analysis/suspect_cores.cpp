@@ -8,6 +8,7 @@
 #include "reports/analysis/statistics.hpp"
 #include "reports/analysis/suspects.hpp"
 #include "reports/analysis/work_shares.hpp"
+#include "reports/analysis/wrong_instructions.hpp"
 
 namespace rigcheck {
 namespace {
@@ -181,7 +182,7 @@ std::vector<Suspect> suspect_cores(const Report& report, Faults& faults) {
       break;
     }
     found.push_back(accuse(report, *best));
-    take_if(faults, [&](const Fault& fault) { return involves(best->core, fault); });
+    name_instructions(take_if(faults, [&](const Fault& fault) { return involves(best->core, fault); }), found.back());
   }
   return found;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "reports/analysis/wrong_instructions.hpp"
 
 namespace rigcheck {
 namespace {
@@ -72,6 +73,7 @@ std::vector<Suspect> suspect_the_rest(const Report& report, Faults& faults) {
     suspect.summary = cores > 1 ? "the processor as a whole: its voltage, clocks or cooling"
                                 : "the processor; too few errors to name a core";
     suspect.confidence = std::min(confidence_of(events), Confidence::kMedium);
+    name_instructions(in_cores, suspect);
   }
   return {suspect};
 }

@@ -36,6 +36,8 @@ constexpr double kLeastCoreShare = 0.25;
 // One flipped bit of a vector register is stored once in each vector. This many, over more than a cache line, are
 // not what a DRAM chip does.
 constexpr std::size_t kRegisterWords = 3;
+// Most defects of a vector unit are in one lane. It is named if it holds this part of the wrong vectors.
+constexpr double kLaneShareOfErrors = 0.75;
 
 // RAM
 

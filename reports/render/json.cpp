@@ -16,7 +16,7 @@ namespace rigcheck {
 
 RIGCHECK_JSON(Advisory, id, message, next_step, usually_harmless)
 RIGCHECK_JSON(Suspect, component, pattern, summary, confidence, events, cpus, numa_node, dimm, gpu, device, evidence,
-              next_steps, physical_address, candidate_dimms, edac_label)
+              next_steps, physical_address, candidate_dimms, edac_label, instructions, lane)
 RIGCHECK_JSON(Quote, source, line, text, meaning)
 
 namespace {

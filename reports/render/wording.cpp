@@ -92,7 +92,8 @@ std::string describe(const Fault& fault) {
     add_hex(facts, "re-read", fault.value->reread, 16);
   }
   add_number(facts, "CPU", fault.cpu);
-  add_number(facts, "written by CPU", fault.writer_cpu);
+  const bool computed = contains(std::array{Step::kResult, Step::kReference}, fault.step);
+  add_number(facts, computed ? "or CPU" : "written by CPU", fault.writer_cpu);
   add_number(facts, "node", fault.numa_node);
   add_text(facts, "file ", fault.file);
   add_text(facts, "DIMM ", fault.dimm());

@@ -31,6 +31,14 @@ Fault difference(Step step, std::span<const std::byte> expected, std::span<const
   return fault;
 }
 
+Fault damage_to(Step step, std::span<const std::byte> rebuilt, std::span<const std::byte> found, Blame blame) {
+  Fault fault = difference(step, rebuilt, found, blame);
+  if (fault.virtual_address()) {
+    fault.place_as<HostPlace>().virtual_address->value += address_of(rebuilt.data()) - address_of(found.data());
+  }
+  return fault;
+}
+
 std::uint64_t read_past_caches(const std::uint64_t& word) {
   _mm_clflush(&word);
   _mm_mfence();

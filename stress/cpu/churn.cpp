@@ -7,6 +7,8 @@
 
 #include "common/digest.hpp"
 #include "common/errors.hpp"
+#include "stress/checks/exact.hpp"
+#include "stress/cpu/fp64_matmul.hpp"
 #include "stress/memory/block.hpp"
 #include "stress/process/socket.hpp"
 #include "stress/process/spawn.hpp"
@@ -15,14 +17,27 @@ namespace rigcheck {
 namespace {
 
 constexpr Bytes kInherited = 256_KiB;
-constexpr Bytes kAnswered = 64_KiB;
+constexpr std::int64_t kSide = 96;
+constexpr int kProducts = 64;
+constexpr Bytes kAnswered = kProducts * kSide * kSide * sizeof(double);
 
 using Answer = std::array<std::byte, sizeof(Digest)>;
 
+// Exact products keep nearly all the vector registers in use, and take about as long as starting the program does.
 Answer answer_to(int question) {
-  std::vector<std::uint64_t> words(kAnswered / sizeof(std::uint64_t));
-  std::ranges::generate(words, Random(question));
-  return std::bit_cast<Answer>(digest(words));
+  std::vector<double> operand(kSide * kSide);
+  std::vector<double> packed(operand.size());
+  std::vector<double> product(operand.size());
+  const SmallIntegers values{mix(question), exact_bound(kSide, 53, INT32_MAX)};
+  std::ranges::generate(operand, [&, index = 0U]() mutable { return values(index++); });
+  const PackedMatmul matmul = plan_fp64_matmul(kSide, kSide, kSide);
+  matmul.pack(operand.data(), packed.data());
+  Digest answer = 0;
+  for (int round = 0; round < kProducts; ++round) {
+    matmul.multiply(operand.data(), packed.data(), product.data());
+    answer = mix(answer, digest(product));
+  }
+  return std::bit_cast<Answer>(answer);
 }
 
 class Churn final : public Workload {

@@ -61,11 +61,9 @@ void write_compressible(Out bytes, std::uint64_t seed) {
 
 class PackAndUnpack final : public Computation {
  public:
-  PackAndUnpack(Codec codec, std::uint64_t seed) : codec_(codec), seed_(seed) {
-    allocate(kOriginal, (kUnpackings * kOriginal) + kRoom);
-  }
+  explicit PackAndUnpack(Codec codec) : codec_(codec) { allocate(kOriginal, (kUnpackings * kOriginal) + kRoom); }
 
-  void make_inputs() override { write_compressible(inputs(), seed_); }
+  void make_inputs(Draw draw) override { write_compressible(inputs(), draw.seed); }
 
   Work compute() override {
     const Out room = output().last(kRoom);
@@ -78,9 +76,9 @@ class PackAndUnpack final : public Computation {
     return {.bytes = kUnpackings * kOriginal};
   }
 
-  [[nodiscard]] bool output_is_right() const override {
+  [[nodiscard]] std::optional<bool> output_is_right(Draw draw) const override {
     std::vector<std::byte> original(kOriginal);
-    write_compressible(original, seed_);
+    write_compressible(original, draw.seed);
     for (int copy = 0; copy < kUnpackings; ++copy) {
       if (!std::ranges::equal(original, unpacked(copy))) {
         return false;
@@ -93,14 +91,12 @@ class PackAndUnpack final : public Computation {
   [[nodiscard]] Out unpacked(int copy) const { return output().subspan(copy * kOriginal, kOriginal); }
 
   Codec codec_;
-  std::uint64_t seed_;
 };
 
 // Several streams, or the branch predictor would learn the one.
 std::unique_ptr<Workload> make_round_trips(Context& context, Codec codec) {
   std::vector<std::unique_ptr<Computation>> trips(2);
-  Random random(context.task().seed);
-  std::ranges::generate(trips, [&] { return std::make_unique<PackAndUnpack>(codec, random()); });
+  std::ranges::generate(trips, [&] { return std::make_unique<PackAndUnpack>(codec); });
   return repeat(context, std::move(trips));
 }
 

@@ -7,6 +7,7 @@
 
 #include "stress/checks/training_step.hpp"
 #include "stress/cpu/computation.hpp"
+#include "stress/cpu/dense_floats.hpp"
 #include "stress/cpu/onednn.hpp"
 
 namespace rigcheck {
@@ -16,7 +17,7 @@ std::span<float> take(std::span<float>& rest, std::int64_t count) {
   return std::exchange(rest, rest.subspan(count)).first(count);
 }
 
-void fill(std::span<float> tensor, const SmallIntegers& values) {
+void fill(std::span<float> tensor, const auto& values) {
   for (std::size_t index = 0; index < tensor.size(); ++index) {
     tensor[index] = static_cast<float>(values(index));
   }
@@ -24,7 +25,8 @@ void fill(std::span<float> tensor, const SmallIntegers& values) {
 
 class Layer final : public Computation {
  public:
-  Layer(Context& context, const ConvShape& shape) : context_(context), step_(shape, context.task().seed) {
+  Layer(Context& context, const ConvShape& shape) : context_(context), shape_(shape) {
+    const TrainingStep step(shape, 0);
     const Bytes tensors = (shape.inputs() + shape.weights() + shape.outputs()) * sizeof(float);
     allocate(tensors, tensors + (shape.weights() * sizeof(float)));
     auto rest = view_as<float>(inputs());
@@ -32,17 +34,25 @@ class Layer final : public Computation {
     weights_ = take(rest, shape.weights());
     output_gradient_ = rest;
     rest = view_as<float>(output());
-    std::ranges::transform(step_.results(), results_.begin(),
+    std::ranges::transform(step.results(), results_.begin(),
                            [&](const auto& result) { return take(rest, result.rows * result.columns); });
     passes_ = plan_convolution(
         shape, {input_.data(), weights_.data(), output_gradient_.data(), results_[TrainingStep::kOutput].data(),
                 results_[TrainingStep::kInputGradient].data(), results_[TrainingStep::kWeightGradient].data()});
   }
 
-  void make_inputs() override {
-    fill(input_, step_.input);
-    fill(weights_, step_.weight);
-    fill(output_gradient_, step_.output_gradient);
+  void make_inputs(Draw draw) override {
+    if (draw.exact) {
+      const TrainingStep step(shape_, draw.seed);
+      fill(input_, step.input);
+      fill(weights_, step.weight);
+      fill(output_gradient_, step.output_gradient);
+      return;
+    }
+    Random random(draw.seed);
+    for (const auto tensor : {input_, weights_, output_gradient_}) {
+      fill(tensor, DenseFloats<float>(random()));
+    }
   }
 
   Work compute() override {
@@ -52,13 +62,17 @@ class Layer final : public Computation {
     }
     std::ranges::transform(weights_, results_[TrainingStep::kWeightGradient],
                            results_[TrainingStep::kUpdatedWeights].begin(), std::minus());
-    return {.flops = step_.shape.training_flops()};
+    return {.flops = shape_.training_flops()};
   }
 
-  [[nodiscard]] bool output_is_right() const override {
-    const auto expected = step_.checksums([&] { context_.beat(); });
+  [[nodiscard]] std::optional<bool> output_is_right(Draw draw) const override {
+    if (!draw.exact) {
+      return {};
+    }
+    const TrainingStep step(shape_, draw.seed);
+    const auto expected = step.checksums([&] { context_.beat(); });
     for (std::size_t part = 0; part < expected.size(); ++part) {
-      if (matrix_checksum<float>(results_.at(part), step_.results().at(part).columns) != expected.at(part)) {
+      if (matrix_checksum<float>(results_.at(part), step.results().at(part).columns) != expected.at(part)) {
         return false;
       }
     }
@@ -67,7 +81,7 @@ class Layer final : public Computation {
 
  private:
   Context& context_;
-  TrainingStep step_;
+  ConvShape shape_;
   std::span<float> input_;
   std::span<float> weights_;
   std::span<float> output_gradient_;

@@ -1,8 +1,13 @@
-// Matrix products on oneDNN, which PyTorch runs too. They hold the FMA, VNNI or AMX units at their peak and draw the
-// most power, so they find cores that miscalculate under voltage droop or heat.
+// Matrix products, all but fp64 on oneDNN, which PyTorch runs too. They hold the FMA, VNNI or AMX units at their peak
+// and draw the most power, so they find cores that miscalculate under voltage droop or heat.
+#include <algorithm>
 #include <bit>
+#include <limits>
 
+#include "stress/checks/vectors.hpp"
 #include "stress/cpu/computation.hpp"
+#include "stress/cpu/dense_floats.hpp"
+#include "stress/cpu/fp64_matmul.hpp"
 #include "stress/cpu/onednn.hpp"
 
 namespace rigcheck {
@@ -13,26 +18,20 @@ constexpr std::int64_t kRows = 192;
 constexpr std::int64_t kColumns = 256;
 constexpr std::int64_t kTerms = 1024;
 
-template <CpuPrecision kPrecision, class Operand, class Sum>
+// A bf16 operand is a std::uint16_t.
+template <class Operand, class Sum>
 class Gemm final : public Computation {
  public:
-  explicit Gemm(std::uint64_t seed)
-      : values_{seed, exact_bound(kTerms, 24, 127)}, matmul_(plan_matmul(kPrecision, kRows, kColumns, kTerms)) {
+  explicit Gemm(PackedMatmul matmul) : matmul_(std::move(matmul)) {
     allocate(kLeftBytes + matmul_.packed_bytes, kRows * kColumns * sizeof(Sum));
   }
 
-  void make_inputs() override {
-    const auto a = view_as<Operand>(inputs());
-    std::vector<Operand> b(kTerms * kColumns);
-    for (std::int64_t term = 0; term < kTerms; ++term) {
-      for (std::int64_t row = 0; row < kRows; ++row) {
-        a[(row * kTerms) + term] = encode(left(row, term));
-      }
-      for (std::int64_t column = 0; column < kColumns; ++column) {
-        b[(term * kColumns) + column] = encode(right(term, column));
-      }
+  void make_inputs(Draw draw) override {
+    if (is_exact(draw)) {
+      fill(left(draw), right(draw));
+    } else if constexpr (!kIntegers) {
+      fill(DenseFloats<Sum>(draw.seed), DenseFloats<Sum>(~draw.seed));
     }
-    matmul_.pack(b.data(), &inputs()[kLeftBytes]);
   }
 
   Work compute() override {
@@ -40,50 +39,71 @@ class Gemm final : public Computation {
     return {.flops = 2.0 * kRows * kColumns * kTerms};
   }
 
-  [[nodiscard]] bool output_is_right() const override {
+  [[nodiscard]] std::optional<bool> output_is_right(Draw draw) const override {
+    if (!is_exact(draw)) {
+      return {};
+    }
+    const auto a = [values = left(draw)](std::int64_t row, std::int64_t term) { return values((row * kTerms) + term); };
+    const auto b = [values = right(draw)](std::int64_t term, std::int64_t column) {
+      return values((term * kColumns) + column);
+    };
     return matrix_checksum(view_as<const Sum>(output()), kColumns) ==
-           product_checksum(kRows, kColumns, kTerms, std::bind_front(&Gemm::left, this),
-                            std::bind_front(&Gemm::right, this), [] {});
+           product_checksum(kRows, kColumns, kTerms, a, b, [] {});
   }
 
  private:
   static constexpr Bytes kLeftBytes = kRows * kTerms * sizeof(Operand);
+  static constexpr bool kIntegers = std::is_integral_v<Sum>;
 
-  static Operand encode(int value) {
-    if constexpr (kPrecision == CpuPrecision::kBf16) {
+  static bool is_exact(Draw draw) { return draw.exact || kIntegers; }
+
+  static SmallIntegers right(Draw draw) {
+    return {draw.seed, exact_bound(kTerms, std::numeric_limits<Sum>::digits, sizeof(Operand) <= 2 ? 127 : INT32_MAX)};
+  }
+  static auto left(Draw draw) {
+    return [values = right({~draw.seed})](std::uint64_t index) {
+      return kIntegers ? std::abs(values(index)) : values(index);
+    };
+  }
+
+  static Operand encode(auto value) {
+    if constexpr (std::is_same_v<Operand, std::uint16_t>) {
       return static_cast<Operand>(std::bit_cast<std::uint32_t>(static_cast<float>(value)) >> 16U);
     }
     return static_cast<Operand>(value);
   }
 
-  [[nodiscard]] int left(std::int64_t row, std::int64_t term) const {
-    const int value = values_((row * kTerms) + term);
-    return kPrecision == CpuPrecision::kInt8 ? std::abs(value) : value;
-  }
-  [[nodiscard]] int right(std::int64_t term, std::int64_t column) const {
-    return values_(((kRows + column) * kTerms) + term);
+  void fill(const auto& a, const auto& b) {
+    const auto rows = view_as<Operand>(inputs().first(kLeftBytes));
+    std::ranges::generate(rows, [&, index = 0U]() mutable { return encode(a(index++)); });
+    std::vector<Operand> plain(kTerms * kColumns);
+    std::ranges::generate(plain, [&, index = 0U]() mutable { return encode(b(index++)); });
+    matmul_.pack(plain.data(), &inputs()[kLeftBytes]);
   }
 
-  SmallIntegers values_;
   PackedMatmul matmul_;
 };
 
-template <CpuPrecision kPrecision, class Operand, class Sum>
-std::unique_ptr<Workload> make_gemm(Context& context) {
-  require_instructions(kPrecision, context.settings().isa);
-  return repeat(context, std::make_unique<Gemm<kPrecision, Operand, Sum>>(context.task().seed));
+template <class Operand, class Sum>
+std::unique_ptr<Workload> make_on_onednn(Context& context, CpuPrecision precision) {
+  require_instructions(precision, context.settings().isa);
+  return repeat(context, std::make_unique<Gemm<Operand, Sum>>(plan_matmul(precision, kRows, kColumns, kTerms)));
 }
 
 }  // namespace
 
 std::unique_ptr<Workload> make_gemm_fp32(Context& context) {
-  return make_gemm<CpuPrecision::kFp32, float, float>(context);
+  return make_on_onednn<float, float>(context, CpuPrecision::kFp32);
 }
 std::unique_ptr<Workload> make_gemm_bf16(Context& context) {
-  return make_gemm<CpuPrecision::kBf16, std::uint16_t, float>(context);
+  return make_on_onednn<std::uint16_t, float>(context, CpuPrecision::kBf16);
 }
 std::unique_ptr<Workload> make_gemm_int8(Context& context) {
-  return make_gemm<CpuPrecision::kInt8, std::int8_t, std::int32_t>(context);
+  return make_on_onednn<std::int8_t, std::int32_t>(context, CpuPrecision::kInt8);
+}
+std::unique_ptr<Workload> make_gemm_fp64(Context& context) {
+  cap_vectors(context.settings().isa);
+  return repeat(context, std::make_unique<Gemm<double, double>>(plan_fp64_matmul(kRows, kColumns, kTerms)));
 }
 
 }  // namespace rigcheck

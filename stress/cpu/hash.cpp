@@ -18,9 +18,9 @@ using Hashes = std::array<std::uint64_t, 3>;
 
 class Hash final : public Computation {
  public:
-  explicit Hash(std::uint64_t seed) : seed_(seed) { allocate(kSize, sizeof(Hashes)); }
+  Hash() { allocate(kSize, sizeof(Hashes)); }
 
-  void make_inputs() override { std::ranges::generate(view_as<std::uint64_t>(inputs()), Random(seed_)); }
+  void make_inputs(Draw draw) override { std::ranges::generate(view_as<std::uint64_t>(inputs()), Random(draw.seed)); }
 
   Work compute() override {
     const auto bytes = view_as<const Bytef>(inputs());
@@ -29,7 +29,7 @@ class Hash final : public Computation {
   }
 
   // The streaming forms, a word at a time, take other paths through the libraries.
-  [[nodiscard]] bool output_is_right() const override {
+  [[nodiscard]] std::optional<bool> output_is_right(Draw draw) const override {
     const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> xxh3(XXH3_createState(), XXH3_freeState);
     const std::unique_ptr<XXH64_state_t, decltype(&XXH64_freeState)> xxh64(XXH64_createState(), XXH64_freeState);
     if (XXH3_64bits_reset(xxh3.get()) != XXH_OK || !xxh64) {
@@ -37,7 +37,7 @@ class Hash final : public Computation {
     }
     XXH64_reset(xxh64.get(), 0);
     uLong crc = 0;
-    Random random(seed_);
+    Random random(draw.seed);
     for (Bytes done = 0; done < kSize; done += sizeof(std::uint64_t)) {
       const auto word = std::bit_cast<std::array<Bytef, sizeof(std::uint64_t)>>(random());
       XXH3_64bits_update(xxh3.get(), word.data(), word.size());
@@ -46,15 +46,10 @@ class Hash final : public Computation {
     }
     return view_as<Hashes>(output()).front() == Hashes{XXH3_64bits_digest(xxh3.get()), XXH64_digest(xxh64.get()), crc};
   }
-
- private:
-  std::uint64_t seed_;
 };
 
 }  // namespace
 
-std::unique_ptr<Workload> make_hash(Context& context) {
-  return repeat(context, std::make_unique<Hash>(context.task().seed));
-}
+std::unique_ptr<Workload> make_hash(Context& context) { return repeat(context, std::make_unique<Hash>()); }
 
 }  // namespace rigcheck

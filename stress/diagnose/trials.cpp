@@ -16,7 +16,7 @@ namespace rigcheck {
 namespace {
 
 constexpr Seconds kShortestTrial = 2500ms;
-constexpr auto kKernels = "cpu: {kernels: [gemm-fp32, zlib]}";
+constexpr auto kKernels = "cpu: {kernels: [instructions, gemm-fp32, gemm-fp64, light, interpreter, zlib]}";
 
 constexpr auto kGpuTests = "gpu: {tests: [gemm-bf16, gemm-fp32, transfer, vram]}";
 
@@ -25,6 +25,7 @@ struct Design {
   std::vector<std::string> workloads;
   Selection selection;
   std::string shape = "steady";
+  std::vector<int> cpus;  // if only these are loaded; the others are still there to compare with
 };
 
 class Designer {
@@ -147,12 +148,10 @@ class Designer {
       (suspect != nullptr && cpu.core == suspect->core ? own : others).push_back(cpu.id);
     }
     if (!own.empty() && !others.empty()) {
-      arms.push_back({.name = fmt::format("cpu on CPU {} only", format_id_list(own)),
-                      .workloads = {kKernels},
-                      .selection = {.cpus = own}});
-      arms.push_back({.name = fmt::format("cpu on all but CPU {}", format_id_list(own)),
-                      .workloads = {kKernels},
-                      .selection = {.cpus = others}});
+      arms.push_back(
+          {.name = fmt::format("cpu on CPU {} only", format_id_list(own)), .workloads = {kKernels}, .cpus = own});
+      arms.push_back(
+          {.name = fmt::format("cpu on all but CPU {}", format_id_list(own)), .workloads = {kKernels}, .cpus = others});
     }
   }
 
@@ -164,9 +163,10 @@ class Designer {
 
 std::string profile_of(const Design& design, Seconds length) {
   return fmt::format(
-      "description: A trial of `rigcheck diagnose`\nstages:\n  - name: {}\n    duration: {:.3f}s\n    shape: {}\n    "
+      "description: A trial of `rigcheck diagnose`\nstages:\n  - name: {}\n    duration: {:.3f}s\n    shape: {}{}\n    "
       "workloads:\n      {}\n",
-      design.name, length.count(), design.shape, join(design.workloads, "\n      "));
+      design.name, length.count(), design.shape,
+      design.cpus.empty() ? "" : "\n    cpus: " + format_id_list(design.cpus), join(design.workloads, "\n      "));
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ struct TestCounters {
   std::atomic<std::uint64_t> bytes;
   std::atomic<double> flops;
   std::atomic<std::uint64_t> images;
+  std::atomic<std::uint64_t> inputs_number;
   std::atomic<bool> unsupported;
   std::atomic<bool> checked_all_data;
 

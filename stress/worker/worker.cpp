@@ -29,7 +29,16 @@ class Rotation {
         prepare(entry, wanted - task.tests.begin());
       }
     }
-    turn_ = std::min(kLongestTurn, context.stage().duration / (2 * task.tests.size()));
+    const auto favoured = std::ranges::find_if(tests_, &Test::every_other_turn);
+    for (const Test& test : tests_) {
+      if (favoured != tests_.end() && &test != &*favoured) {
+        turns_.push_back(&*favoured);
+      }
+      if (tests_.size() == 1 || !test.every_other_turn) {
+        turns_.push_back(&test);
+      }
+    }
+    turn_ = std::min(kLongestTurn, context.stage().duration / (2 * std::max(task.tests.size(), turns_.size())));
   }
 
   void run() {
@@ -53,13 +62,14 @@ class Rotation {
  private:
   struct Test {
     std::uint32_t index;
+    bool every_other_turn;
     std::unique_ptr<Workload> workload;
   };
 
   void prepare(const TestEntry& entry, std::uint32_t index) {
     slot_.test = index;
     try {
-      tests_.push_back({index, entry.make(context_)});
+      tests_.push_back({index, entry.info.every_other_turn, entry.make(context_)});
     } catch (const Unsupported& lack) {
       const Task& task = context_.task();
       slot_.counters.at(index).unsupported = true;
@@ -73,8 +83,8 @@ class Rotation {
     const Seconds now = context_.now();
     const auto turn = static_cast<std::size_t>(now / turn_);
     Seconds wake = now + 1s;
-    for (std::size_t later = 0; later < tests_.size(); ++later) {
-      const Test& test = tests_[(turn + later) % tests_.size()];
+    for (std::size_t later = 0; later < turns_.size(); ++later) {
+      const Test& test = *turns_[(turn + later) % turns_.size()];
       if (test.workload->ready_at() <= now) {
         step(test);
         return;
@@ -101,6 +111,7 @@ class Rotation {
   Slot& slot_;
   std::uint32_t replayed_;
   std::vector<Test> tests_;
+  std::vector<const Test*> turns_;
   Seconds turn_{};
 };
 

@@ -25,11 +25,16 @@ class WorkerContext final : public Context, public Spawner {
   [[nodiscard]] std::uint64_t step_number() const override { return slot_.step; }
   [[nodiscard]] bool should_wrap_up() const override;
   [[nodiscard]] int cpu() const override;
+  [[nodiscard]] std::span<const Cpu> cpus() const override { return board_.assignment().cpus; }
+  [[nodiscard]] std::atomic<std::uint64_t>& inputs_number() const override {
+    return slot_.counters.at(slot_.test).inputs_number;
+  }
   void beat() override;
   void report(Fault fault) override;
   void send(const Event& event) const override;
   void hand_off(Step step, std::span<std::byte> data) override;
   bool visit_another_core() override;
+  void visit(int cpu) override { pin(cpu); }
   void follow_route() override;
   Spawner& spawner() override { return *this; }
   [[nodiscard]] const SharedInStage& shared() const override { return shared_; }

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import defects
 import detection
 import peers
 import rates
@@ -17,6 +18,7 @@ MEASURES = {
     for measure in (
         *(peers.memory, peers.gemm, peers.loader, peers.sizes, rates.tests),
         *(detection.edges, detection.flips, detection.flood),
+        *(defects.defects, defects.quick_defects, defects.defects_beside_peer),
         *(scale.scheduler, scale.commands, scale.journals, scale.latency, scale.refusals),
     )
 }
@@ -29,6 +31,9 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--dataset", help="photographs in class folders (default: cut from mate-backgrounds)")
     parser.add_argument("--inject-fault", default=shutil.which("inject-fault"), help="a ptrace fault injector")
+    parser.add_argument("--defective-cpu", help="a program that runs a command on a model of a bad core")
+    parser.add_argument("--defects", help="another table of defects for it")
+    parser.add_argument("--opendcdiag", default=shutil.which("opendcdiag"))
     options = parser.parse_args()
     if unknown := set(options.measures) - set(MEASURES):
         parser.error(f"unknown measure: {', '.join(unknown)}")
