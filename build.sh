@@ -95,7 +95,7 @@ case $command in
     "$source_dir/.ci/lint" "$@"
     ;;
   bench)
-    build default "${bench_packages[@]}"
+    build test "${test_packages[@]}" "${bench_packages[@]}"
     /usr/bin/python3 -B "$source_dir/tests/bench/run.py" "$@"
     ;;
   card-kit)

@@ -5,6 +5,9 @@ include(GoogleTest)
 add_library(test_rig STATIC fakes/rig.cpp)
 target_link_libraries(test_rig PUBLIC rigcheck_stress)
 
+add_executable(instruction_forms bench/instruction_forms.cpp)
+target_link_libraries(instruction_forms PRIVATE test_rig)
+
 add_library(test_parsers STATIC fuzz/parsers.cpp fuzz/damage.cpp)
 target_link_libraries(test_parsers PUBLIC rigcheck_reports)
 target_compile_definitions(test_parsers PRIVATE RIGCHECK_STORED_RUNS="${CMAKE_CURRENT_SOURCE_DIR}/stored")

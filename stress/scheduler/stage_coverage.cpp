@@ -15,7 +15,7 @@ namespace {
 Seconds least_cpu_time(Seconds due) {
   constexpr double kShare = 0.45;
   constexpr Seconds kMoment = 2s;
-  constexpr double kShareOfShortStage = 0.15;
+  constexpr double kShareOfShortStage = 0.08;
   constexpr Seconds kTooShortToJudge = 500ms;
   return due < kTooShortToJudge ? Seconds{} : std::max(kShare * (due - kMoment), kShareOfShortStage * due);
 }

@@ -7,6 +7,7 @@ import signal
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 from harness import output_of, row
 
@@ -40,8 +41,7 @@ class Trial:
 
 
 def children(pid):
-    with open(f"/proc/{pid}/task/{pid}/children") as listed:
-        return map(int, listed.read().split())
+    return map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
 
 
 def table(bench):
@@ -69,16 +69,27 @@ def defects(bench):
             f"{trial.seconds:.1f} s; {'its' if trial.core_named else 'NOT its'} core; {', '.join(trial.named)}",
         )
     if trials:
-        for name, fact in (("fails", "failed"), ("names the core", "core_named"), ("names the instruction", "instruction_named")):
+        for name, fact in (
+            ("fails", "failed"),
+            ("names the core", "core_named"),
+            ("names the instruction", "instruction_named"),
+        ):
             row(f"`cores` {name}", f"{sum(getattr(trial, fact) for trial in trials)} of {len(trials)}")
         row("median time to the first error", f"{statistics.median(trial.seconds for trial in trials):.1f} s")
 
 
 def quick_defects(bench):
-    if trials := {name: Trial(bench, name, "quick", "--memory", "1G", "--stop-on-error") for name in all_defects(bench)}:
+    if trials := {
+        name: Trial(bench, name, "quick", "--memory", "1G", "--stop-on-error") for name in all_defects(bench)
+    }:
         row("`quick` fails", f"{sum(trial.failed for trial in trials.values())} of {len(trials)}")
         row("and from the first error names the core", sum(trial.core_named for trial in trials.values()))
         row("it misses", ", ".join(name for name, trial in trials.items() if not trial.failed) or "none")
+
+
+def forms(bench):
+    program = Path(bench.options.rigcheck).parent / "tests/instruction_forms"
+    row("safe instruction forms that one worker runs in a minute", output_of(program).strip())
 
 
 def defects_beside_peer(bench):
@@ -89,7 +100,17 @@ def defects_beside_peer(bench):
     ours = theirs = 0
     for defect in (names := all_defects(bench)):
         ours += Trial(bench, defect, "cores", "--duration", "15s", "--stop-on-error").failed
-        peer = [*model(bench, defect), "--", bench.options.opendcdiag, "-T", "15s", "--strict-runtime", "-t", "250", "-F"]
+        peer = [
+            *model(bench, defect),
+            "--",
+            bench.options.opendcdiag,
+            "-T",
+            "15s",
+            "--strict-runtime",
+            "-t",
+            "250",
+            "-F",
+        ]
         result = subprocess.run([*map(str, peer), "-o", os.devnull], capture_output=True, check=False)
         theirs += result.returncode == 1
     row("defects found in 15 s", f"{ours} against OpenDCDiag's {theirs}, of {len(names)}")

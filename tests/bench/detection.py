@@ -14,9 +14,9 @@ def edges(bench):
 
 
 def flips(bench):
-    def inject(fault, arguments):
+    def inject(fault, arguments, count=200):
         log = bench.folder / "faults.jsonl"
-        job = bench.start(*arguments, prefix=[bench.options.inject_fault, *fault, "--count", 200, "--log", log, "--"])
+        job = bench.start(*arguments, prefix=[bench.options.inject_fault, *fault, "--count", count, "--log", log, "--"])
         errors = json.loads(job.process.communicate()[0])["errors"]
         return [json.loads(line) for line in log.read_text().splitlines()], errors
 
@@ -32,6 +32,9 @@ def flips(bench):
     faults, errors = inject(["register", "--cpu", 1], ["--only", "cpu", "--duration", "30s"])
     elsewhere = sum(error["cpu"] != 1 for error in errors)
     row("register flips on CPU 1 caught", f"{len(errors) - elsewhere} of {len(faults)}, and {elsewhere} laid elsewhere")
+    churn = bench.profile("10s", workloads={"cpu": {"kernels": "churn"}})
+    faults, errors = inject(["register"], [churn], count=40)
+    row("register flips that `churn` caught", f"{len(errors)} of {len(faults)}")
 
 
 def flood(bench):

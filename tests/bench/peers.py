@@ -1,6 +1,7 @@
 """Each workload beside its peer, and beside what limits it."""
 
 import concurrent.futures
+import functools
 import itertools
 import re
 import statistics
@@ -46,14 +47,18 @@ def memory(bench):
 
 
 def gemm(bench):
-    for isa, vectors in WIDTHS.items():
-        bench.side_by_side(
-            f"gemm-fp32 under isa: {isa}, against likwid-bench's FMA peak",
-            lambda isa=isa: rate(bench.run(bench.profile(isa=isa, workloads={"cpu": {}})), "flops"),
-            lambda vectors=vectors: likwid(f"peakflops_sp_{vectors}_fma", f"{16 * CPUS}kB", "MFlops"),
-            "GFLOP/s",
-            1e9,
-        )
+    def ours(kernel, isa):
+        return rate(bench.run(bench.profile(isa=isa, workloads={"cpu": {"kernels": kernel}})), "flops")
+
+    for kernel, precision in (("gemm-fp32", "sp_"), ("gemm-fp64", "")):
+        for isa, vectors in WIDTHS.items():
+            bench.side_by_side(
+                f"{kernel} under isa: {isa}, against likwid-bench's FMA peak",
+                functools.partial(ours, kernel, isa),
+                functools.partial(likwid, f"peakflops_{precision}{vectors}_fma", f"{16 * CPUS}kB", "MFlops"),
+                "GFLOP/s",
+                1e9,
+            )
 
 
 def files_in(folder):

@@ -18,7 +18,7 @@ MEASURES = {
     for measure in (
         *(peers.memory, peers.gemm, peers.loader, peers.sizes, rates.tests),
         *(detection.edges, detection.flips, detection.flood),
-        *(defects.defects, defects.quick_defects, defects.defects_beside_peer),
+        *(defects.defects, defects.quick_defects, defects.defects_beside_peer, defects.forms),
         *(scale.scheduler, scale.commands, scale.journals, scale.latency, scale.refusals),
     )
 }

@@ -12,7 +12,21 @@ from conftest import NO_GPU, rigcheck
 
 TESTS = {
     "memory": ["sweep", "stream", "copy", "chase", "retention"],
-    "cpu": ["gemm-fp32", "gemm-bf16", "gemm-int8", "conv", "zlib", "zstd", "hash", "contention", "churn"],
+    "cpu": [
+        "instructions",
+        "gemm-fp32",
+        "gemm-fp64",
+        "gemm-bf16",
+        "gemm-int8",
+        "conv",
+        "zlib",
+        "zstd",
+        "hash",
+        "light",
+        "interpreter",
+        "contention",
+        "churn",
+    ],
     "loader": ["images"],
     "gpu": [
         "gemm-bf16",

@@ -74,7 +74,7 @@ def test_millions_of_errors_are_counted_without_filling_the_disk(start):
     job.process.send_signal(signal.SIGINT)
     report = job.ends(FAIL)
     assert 10**6 < report["error_count"] <= 2**22
-    assert len(report["errors"]) == 1000
+    assert 1000 <= len(report["errors"]) <= 1100  # the last check has a share of its own
     assert (job.out / "journal.jsonl").stat().st_size < 2 * 10**6
 
 

@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <set>
+
+#include "common/digest.hpp"
 #include "tests/fakes/rig.hpp"
 
 namespace rigcheck {
@@ -19,7 +22,8 @@ class EveryKernel : public testing::TestWithParam<std::string> {
   std::unique_ptr<Workload> workload;
 };
 INSTANTIATE_TEST_SUITE_P(Cpu, EveryKernel,
-                         testing::Values("gemm-fp32", "gemm-bf16", "gemm-int8", "conv", "zlib", "zstd", "hash"));
+                         testing::Values("gemm-fp32", "gemm-fp64", "gemm-bf16", "gemm-int8", "conv", "zlib", "zstd",
+                                         "hash", "light", "interpreter"));
 
 TEST_P(EveryKernel, LaysAWrongResultOnItsCpuAndAFlippedInputOnMemory) {
   EXPECT_TRUE(rig.run(*workload, 8).any());
@@ -41,6 +45,59 @@ TEST_P(EveryKernel, LaysAWrongResultOnItsCpuAndAFlippedInputOnMemory) {
   ASSERT_EQ(rig.faults().size(), 2) << "one flipped input is one error";
   EXPECT_EQ(rig.faults()[1].step, Step::kInputs);
   EXPECT_EQ(rig.faults()[1].virtual_address(), Hex{address});
+}
+
+// The inputs of the first step that has others than `old`.
+Digest next_inputs(Rig& rig, Workload& workload, Digest old) {
+  Digest inputs = old;
+  rig.plant(Step::kInputs, [&](std::span<std::byte> data) { inputs = digest(data); }, 0, INT32_MAX);
+  while (inputs == old) {
+    rig.context().board().turn_back(-1s);
+    rig.run(workload, 1);
+  }
+  rig.plant(Step::kNone, {});
+  return inputs;
+}
+
+TEST(Cpu, AProductGetsNewInputsThatAreInTurnExactAndDense) {
+  Rig rig("cpu: {}");
+  const auto workload = rig.make();
+  std::set<Digest> seen;
+  Digest inputs = 0;
+  for (int draw = 0; draw < 3; ++draw) {
+    inputs = next_inputs(rig, *workload, inputs);
+    EXPECT_TRUE(seen.insert(inputs).second);
+    std::size_t dense = 0;
+    rig.plant(Step::kInputs, [&](std::span<std::byte> data) {
+      dense =
+          std::ranges::count_if(view_as<std::uint32_t>(data).first(1000), [](auto bits) { return bits % 256 != 0; });
+    });
+    rig.run(*workload, 1);
+    EXPECT_EQ(dense > 900, rig.context().inputs_number() % 2 == 1);
+  }
+  EXPECT_TRUE(rig.faults().empty());
+}
+
+TEST(Cpu, DenseInputsCatchACoreThatIsWrongOnceAndOneThatAlwaysIs) {
+  for (const std::string kernel : {"gemm-fp32", "gemm-fp64", "conv"}) {
+    Rig rig("cpu: {kernels: " + kernel + "}");
+    const int bad = rig.context().cpu();
+    rig.context().inputs_number() = 1;
+    const auto workload = rig.make();
+    rig.run(*workload, 4);
+    ASSERT_TRUE(rig.faults().empty());
+    rig.plant(Step::kResult, flip(0));
+    rig.run(*workload, 1);
+    ASSERT_EQ(rig.faults().size(), 1) << kernel;
+
+    if (cpu_on_another_core(rig.context().cpus(), bad)) {
+      rig.plant(
+          Step::kResult, [&](std::span<std::byte> data) { data[0] ^= std::byte{sched_getcpu() == bad}; }, 0, INT32_MAX);
+      rig.make();
+      ASSERT_EQ(rig.faults().size(), 2) << kernel;
+      EXPECT_EQ(rig.faults()[1].cpu, bad);
+    }
+  }
 }
 
 TEST(Cpu, ABadCoreCannotSpoilTheReference) {

@@ -44,7 +44,7 @@ TEST(Profile, RefusalsGiveFileLineAndWhatWasExpected) {
       {with_workloads("memory: {size: 120%}"), "p.yaml:4: size: expected a percentage"},
       {with_workloads("loader: {workers: 0}"), "p.yaml:4: workers: expected a whole number from 1"},
       {with_workloads("loader: {dataset: /nonexistent}"), "p.yaml:4: dataset: expected a folder of images"},
-      {with_workloads("cpu: {kernels: [prime95]}"), "p.yaml:4: kernels: expected one of gemm-fp32"},
+      {with_workloads("cpu: {kernels: [prime95]}"), "p.yaml:4: kernels: expected one of instructions, gemm-fp32"},
       {with_workloads("cpu: {kernels: []}"), "p.yaml:4: kernels: expected a list of one or more"},
       {"stages:\n  - duration: 5m\n", "p.yaml:2: stages: expected workloads"},
       {"stages:\n  - workloads: {cpu: }\n", "p.yaml:2: stages: expected a duration"},

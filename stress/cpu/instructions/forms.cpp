@@ -8,7 +8,7 @@
 #include "common/regex.hpp"
 #include "common/text.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 namespace {
 
 using x86::Instruction;
@@ -266,4 +266,4 @@ bool is_safe(const Instruction& it) {
 
 std::vector<Form> all_safe_forms(const std::function<void()>& pause) { return FormFinder().find(pause); }
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

@@ -10,7 +10,7 @@
 #include "common/names.hpp"
 #include "stress/cpu/x86/assembler.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 
 // The part of a core that does an instruction's work.
 // clang-format off
@@ -45,4 +45,4 @@ bool is_safe(const x86::Instruction& it);
 // `pause` is called every millisecond or so.
 std::vector<Form> all_safe_forms(const std::function<void()>& pause);
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

@@ -10,11 +10,11 @@
 #include "common/text.hpp"
 #include "stress/checks/compare.hpp"
 #include "stress/cpu/instructions/repertoire.hpp"
-#include "stress/cpu/instructions/wrong_trial.hpp"
+#include "stress/cpu/instructions/wrong_exercise.hpp"
 #include "stress/cpu/other_cores.hpp"
 #include "stress/cpu/x86/processor.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 namespace {
 
 // A unit's hot spot warms up within milliseconds.
@@ -36,8 +36,9 @@ class Instructions final : public Workload {
  public:
   explicit Instructions(Context& context)
       : context_(context), repertoire_(sandbox_, context.settings().isa, [&] { context.beat(); }), others_(context) {
-    for (const std::string& extension : repertoire_.false_extensions()) {
-      leave_untested(extension, "the processor lists them, yet they are illegal here");
+    if (const auto& extensions = repertoire_.false_extensions(); !extensions.empty()) {
+      leave_untested(join({extensions.begin(), extensions.end()}),
+                     "the processor lists them, yet they are illegal here");
     }
     if (x86::designs_may_be_hidden()) {
       leave_untested("estimates and x87 transcendentals", "they differ on P and E cores, which a hypervisor may hide");
@@ -197,12 +198,12 @@ class Instructions final : public Workload {
   }
 
   void withdraw(const Trap& trap) {
-    const Trial* trial = trial_at(sandbox_.program(), trap.offset);
-    if (trial == nullptr) {
+    const Exercise* exercise = exercise_at(sandbox_.program(), trap.offset);
+    if (exercise == nullptr) {
       throw Obstacle("a generated program cannot run here");
     }
-    repertoire_.withdraw(*trial->form);
-    leave_untested(fmt::format("part of {}", lower(trial->form->decoded().extension())),
+    repertoire_.withdraw(*exercise->form);
+    leave_untested(fmt::format("part of {}", lower(exercise->form->decoded().extension())),
                    fmt::format("they raise SIG{} here, every time", sigabbrev_np(trap.signal)));
   }
 
@@ -218,7 +219,12 @@ class Instructions final : public Workload {
 };
 
 }  // namespace
+}  // namespace rigcheck::instructions
 
-std::unique_ptr<Workload> make_instructions(Context& context) { return std::make_unique<Instructions>(context); }
+namespace rigcheck {
+
+std::unique_ptr<Workload> make_instructions(Context& context) {
+  return std::make_unique<instructions::Instructions>(context);
+}
 
 }  // namespace rigcheck

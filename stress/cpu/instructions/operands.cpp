@@ -8,7 +8,7 @@
 #include "common/handles.hpp"
 #include "common/random.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 namespace {
 
 __extension__ using Wide = unsigned __int128;
@@ -196,4 +196,4 @@ void fill_pool(Pool pool, std::span<std::byte> rows, std::uint64_t seed, Classes
   }
 }
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

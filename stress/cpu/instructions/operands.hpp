@@ -7,7 +7,7 @@
 
 #include "common/units.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 
 // clang-format off
 enum class Pool : std::uint8_t {
@@ -38,4 +38,4 @@ enum class Classes : std::uint8_t { kOrdinary, kAll };
 
 void fill_pool(Pool pool, std::span<std::byte> rows, std::uint64_t seed, Classes classes);
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

@@ -1,8 +1,8 @@
 #include "stress/cpu/instructions/program.hpp"
 
-#include "stress/cpu/instructions/trial_writer.hpp"
+#include "stress/cpu/instructions/exercise_writer.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 namespace {
 
 using x86::emit;
@@ -56,7 +56,7 @@ Program write_program(std::span<const Form* const> forms, ProgramStyle style, st
   const auto loop = std::ssize(code);
   VectorContents contents;
   for (const Form* form : forms) {
-    write_trial(program, contents, *form, style, random());
+    write_exercise(program, contents, *form, style, random());
   }
   program.row_bytes = round_up(program.row_bytes, kRowBytes);
   emit(code, ZYDIS_MNEMONIC_ADD, {reg(kPoolsRegister), imm(kRowBytes)});
@@ -77,4 +77,4 @@ Program write_program(std::span<const Form* const> forms, ProgramStyle style, st
   return program;
 }
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

@@ -9,14 +9,14 @@
 #include "stress/cpu/instructions/forms.hpp"
 #include "stress/cpu/instructions/operands.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 
 constexpr std::size_t kRounds = 16;      // in one run
 constexpr std::size_t kOperandSets = 8;  // each run starts at one of these places in the pools
 constexpr std::size_t kSpreadRows = 32;  // one round's operands lie within so many rows
 constexpr Bytes kLongestString = 512;    // also the farthest that a gather or `xlat` reaches
 constexpr Bytes kPoolBytes = (((kRounds * kOperandSets) + kSpreadRows + 1) * kRowBytes) + kLongestString;
-constexpr std::size_t kMostTrials = 96;  // in one program
+constexpr std::size_t kMostExercises = 96;  // in one program
 
 // Where an operand or a result can be read after a run, from the start of its round.
 struct Value {
@@ -28,7 +28,7 @@ struct Value {
 };
 
 // One instruction under test, with the loads before it and the stores after it.
-struct Trial {
+struct Exercise {
   const Form* form = nullptr;
   std::size_t instruction = 0;  // in the code
   std::size_t end = 0;
@@ -39,7 +39,7 @@ struct Trial {
 struct Program {
   x86::Code code;        // void(const std::byte* pools, std::byte* trace)
   std::size_t exit = 0;  // the way out, from anywhere in the loop
-  std::vector<Trial> trials;
+  std::vector<Exercise> exercises;
   Bytes row_bytes = 0;  // of the trace
   std::bitset<kPools> pools;
 };
@@ -53,4 +53,4 @@ struct ProgramStyle {
 // The same for the same arguments. Each form's registers, immediates and operands follow from the seed.
 Program write_program(std::span<const Form* const> forms, ProgramStyle style, std::uint64_t seed);
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

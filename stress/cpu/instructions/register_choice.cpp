@@ -2,7 +2,7 @@
 
 #include "common/text.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 
 RegisterChoice::RegisterChoice(const x86::Instruction& example, Random& random)
     : random_(random),
@@ -54,4 +54,4 @@ std::optional<x86::Register> RegisterChoice::holding(x86::Register example, cons
   return ZydisRegisterEncode(x86::class_of(example), ZydisRegisterGetId(taken_.back()));
 }
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "stress/cpu/instructions/trial_writer.hpp"
+#include "stress/cpu/instructions/exercise_writer.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 
 // Deals out registers for one instruction: each once, and only those that its encoding can name.
 class RegisterChoice {
@@ -23,4 +23,4 @@ class RegisterChoice {
   std::vector<x86::Register> taken_;
 };
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

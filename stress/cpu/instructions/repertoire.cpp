@@ -9,7 +9,7 @@
 #include "probes/system_root.hpp"
 #include "stress/cpu/x86/processor.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 namespace {
 
 // How often a unit is chosen. Fleet studies find most defects in FMA, then in other vector arithmetic and x87.
@@ -30,10 +30,10 @@ constexpr int weight_of(Unit unit) {
 }
 
 constexpr std::uint64_t kProgramsForOneHot = 8;
-constexpr std::size_t kHotTrials = 48;
+constexpr std::size_t kHotExercises = 48;
 constexpr std::size_t kMostHotForms = 4;
-// So many trials of a survey go through the forms in order, so that the rarest get their turn too.
-constexpr std::size_t kTrialsInOrder = 8;
+// So many exercises of a survey go through the forms in order, so that the rarest get their turn too.
+constexpr std::size_t kExercisesInOrder = 8;
 
 bool is_within(const Form& form, Isa cap) {
   if (cap > Isa::kAvx2) {
@@ -45,6 +45,12 @@ bool is_within(const Form& form, Isa cap) {
              : it.info.meta.isa_ext != ZYDIS_ISA_EXT_AVX512EVEX && it.info.meta.isa_ext != ZYDIS_ISA_EXT_AVX512VEX;
 }
 
+// The first Ryzens run FMA4 without listing it, and are reported to get it wrong. QEMU takes XOP's prefix for `pop`.
+bool may_try(ZydisISASet extension) {
+  return !contains(std::array{ZYDIS_ISA_SET_FMA4, ZYDIS_ISA_SET_XOP, ZYDIS_ISA_SET_TBM}, extension) ||
+         x86::has_bulldozer_extensions();
+}
+
 // Several forms, as an emulator may lack just one.
 bool can_run(Sandbox& sandbox, const std::vector<const Form*>& extension) {
   constexpr std::size_t kTries = 4;
@@ -52,7 +58,7 @@ bool can_run(Sandbox& sandbox, const std::vector<const Form*>& extension) {
     const auto form = std::span(extension).subspan(attempt * extension.size() / kTries, 1);
     sandbox.load(std::make_shared<Program>(write_program(form, {}, attempt)));
     sandbox.fill_pools(0, Classes::kOrdinary);
-    if (!sandbox.program().trials.empty() && !sandbox.run(0)) {
+    if (!sandbox.program().exercises.empty() && !sandbox.run(0)) {
       return true;
     }
   }
@@ -85,14 +91,12 @@ Repertoire::Repertoire(Sandbox& sandbox, Isa cap, const std::function<void()>& p
   std::set<ZydisISASet> absent;
   std::set<std::string> true_flags;
   for (const auto& [extension, forms] : extensions) {
-    const auto flag = flag_of(extension);
-    // The first Ryzens run FMA4 without listing it, and are reported to get it wrong.
-    const bool runs = (flag || extension != ZYDIS_ISA_SET_FMA4) && can_run(sandbox, forms);
+    const bool runs = may_try(extension) && can_run(sandbox, forms);
     pause();
     if (!runs) {
       absent.insert(extension);
     }
-    if (flag) {
+    if (const auto flag = flag_of(extension)) {
       (runs ? true_flags : false_extensions_).insert(*flag);
     }
   }
@@ -119,15 +123,15 @@ Repertoire::Choice Repertoire::choose(std::uint64_t program) const {
     const auto& unit = any_unit();
     Group few(1 + random.below(kMostHotForms));
     std::ranges::generate(few, [&] { return any_of(any_of(unit, random), random); });
-    std::generate_n(std::back_inserter(choice.forms), kHotTrials, [&] { return any_of(few, random); });
+    std::generate_n(std::back_inserter(choice.forms), kHotExercises, [&] { return any_of(few, random); });
   } else {
-    std::generate_n(std::back_inserter(choice.forms), kTrialsInOrder,
+    std::generate_n(std::back_inserter(choice.forms), kExercisesInOrder,
                     [&, next = random.below(forms_.size())]() mutable { return &forms_[next++ % forms_.size()]; });
-    std::generate_n(std::back_inserter(choice.forms), kMostTrials - kTrialsInOrder,
+    std::generate_n(std::back_inserter(choice.forms), kMostExercises - kExercisesInOrder,
                     [&] { return any_of(any_of(any_unit(), random), random); });
   }
   std::erase_if(choice.forms, [&](const Form* form) { return withdrawn_.contains({form->mnemonic, form->extension}); });
   return choice;
 }
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

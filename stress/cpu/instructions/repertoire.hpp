@@ -6,7 +6,7 @@
 #include "configs/profile.hpp"
 #include "stress/cpu/instructions/sandbox.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 
 // The forms that this processor runs, and the choice of them for each program.
 class Repertoire {
@@ -38,4 +38,4 @@ class Repertoire {
   std::set<std::pair<ZydisMnemonic, ZydisISASet>> withdrawn_;
 };
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

@@ -9,15 +9,15 @@
 
 #include "stress/cpu/x86/pages.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 namespace {
 
 using x86::Access;
 
 constexpr Bytes kGuard = 64_KiB;
-constexpr Bytes kCodeBytes = round_up(kMostTrials * 256, kPageSize);
+constexpr Bytes kCodeBytes = round_up(kMostExercises * 256, kPageSize);
 constexpr Bytes kAllPoolsBytes = round_up(kPools * kPoolBytes, kPageSize);
-constexpr Bytes kTraceBytes = round_up(kRounds * kMostTrials * (kLongestString + (2 * kRowBytes)), kPageSize);
+constexpr Bytes kTraceBytes = round_up(kRounds * kMostExercises * (kLongestString + (2 * kRowBytes)), kPageSize);
 
 constexpr std::array kTrapSignals{SIGILL, SIGFPE, SIGSEGV, SIGBUS};
 
@@ -122,4 +122,4 @@ std::optional<Trap> Sandbox::run(std::size_t operand_set) {
   return Trap{g_running.signal, g_running.trapped_at - address_of(start)};
 }
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

@@ -6,7 +6,7 @@
 #include "common/handles.hpp"
 #include "stress/cpu/instructions/program.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 
 // The processor refused an instruction of the program.
 struct Trap {
@@ -53,4 +53,4 @@ class Sandbox {
   std::array<std::optional<std::pair<std::uint64_t, Classes>>, kPools> fillings_;
 };
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

@@ -31,4 +31,9 @@ bool designs_may_be_hidden() {
   return cpuid(0).ebx == signature_INTEL_ebx && (cpuid(1).ecx & kHypervisor) != 0;
 }
 
+bool has_bulldozer_extensions() {
+  constexpr unsigned kExtendedFeaturesLeaf = 0x80000001;
+  return (cpuid(kExtendedFeaturesLeaf).ecx & bit_XOP) != 0;
+}
+
 }  // namespace rigcheck::x86

@@ -11,4 +11,7 @@ std::uint64_t core_design();
 // Whether a thread may be moved between P and E cores and not be told, as under WSL2 on a hybrid processor.
 bool designs_may_be_hidden();
 
+// FMA4, XOP and TBM, which came and went with that design.
+bool has_bulldozer_extensions();
+
 }  // namespace rigcheck::x86

@@ -1,4 +1,4 @@
-#include "stress/cpu/instructions/trial_writer.hpp"
+#include "stress/cpu/instructions/exercise_writer.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -8,7 +8,7 @@
 #include "common/text.hpp"
 #include "stress/cpu/instructions/register_choice.hpp"
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 namespace {
 
 using x86::imm;
@@ -25,16 +25,16 @@ x86::Operand place_of(const Value& value, Bytes bytes) {
   return mem(value.in_trace ? kTraceRegister : kPoolsRegister, value.offset, bytes);
 }
 
-class TrialWriter {
+class ExerciseWriter {
  public:
-  TrialWriter(Program& program, VectorContents& contents, const Form& form, ProgramStyle style, std::uint64_t seed)
+  ExerciseWriter(Program& program, VectorContents& contents, const Form& form, ProgramStyle style, std::uint64_t seed)
       : program_(program),
         contents_(contents),
         style_(style),
         random_(seed),
         it_(form.decoded()),
         choice_(it_, random_),
-        trial_{.form = &form},
+        exercise_{.form = &form},
         twin_offset_(random_.below(8) == 0 ? std::optional(random_.below(kSpreadRows) * kRowBytes) : std::nullopt) {}
 
   void write() && {
@@ -49,13 +49,13 @@ class TrialWriter {
     set_flags();
     load_registers();
 
-    trial_.instruction = program_.code.size();
+    exercise_.instruction = program_.code.size();
     program_.code.insert(program_.code.end(), instruction.begin(), instruction.end());
 
     store_results();
     store_flags();
-    trial_.end = program_.code.size();
-    program_.trials.push_back(std::move(trial_));
+    exercise_.end = program_.code.size();
+    program_.exercises.push_back(std::move(exercise_));
   }
 
  private:
@@ -66,7 +66,7 @@ class TrialWriter {
   };
 
   [[nodiscard]] bool is(ZydisInstructionCategory category) const { return it_.info.meta.category == category; }
-  [[nodiscard]] bool is_x87() const { return trial_.form->unit == Unit::kX87; }
+  [[nodiscard]] bool is_x87() const { return exercise_.form->unit == Unit::kX87; }
   [[nodiscard]] bool repeats() const {
     return (it_.info.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
   }
@@ -110,7 +110,7 @@ class TrialWriter {
   Value new_result(Register name, Bytes bytes, Bytes lane_bytes = 0) {
     const Bytes offset = round_up(program_.row_bytes, std::clamp(std::bit_ceil(bytes), kWord, kRowBytes));
     program_.row_bytes = offset + round_up(bytes, bytes > kWord ? 2 * kWord : kWord);
-    return trial_.results.emplace_back(
+    return exercise_.results.emplace_back(
         Value{.name = name,
               .in_trace = true,
               .offset = static_cast<std::uint32_t>(offset),
@@ -123,7 +123,7 @@ class TrialWriter {
     if (x86::is_written(operand)) {
       return new_result(ZYDIS_REGISTER_NONE, bytes, operand.element_size / 8);
     }
-    return trial_.operands.emplace_back(source_for(operand, bytes, std::bit_ceil<Bytes>(operand.size / 8)));
+    return exercise_.operands.emplace_back(source_for(operand, bytes, std::bit_ceil<Bytes>(operand.size / 8)));
   }
 
   // The instruction itself
@@ -195,7 +195,8 @@ class TrialWriter {
       address.scale = 1U << random_.below(x86::is_written(operand) ? 2 : 4);  // a scatter stays within its row
     }
     Register pointer = ZYDIS_REGISTER_NONE;
-    if (trial_.form->unit == Unit::kHighByte || trial_.form->unit == Unit::kAtomic) {  // they may rule out R14 and R15
+    if (exercise_.form->unit == Unit::kHighByte ||
+        exercise_.form->unit == Unit::kAtomic) {  // they may rule out R14 and R15
       address.base = pointer = choice_.like(ZYDIS_REGISTER_RAX);
       address.displacement = 0;
     }
@@ -247,7 +248,7 @@ class TrialWriter {
           std::array{ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_XMM0, ZYDIS_REGISTER_YMM0, ZYDIS_REGISTER_ZMM0};
       const Register example = carriers.at(std::countr_zero(bytes / kWord));
       const Register carrier = bytes == kWord ? example : choice_.like(example);
-      const Value source = trial_.operands.emplace_back(source_for(*operand, bytes, bytes));
+      const Value source = exercise_.operands.emplace_back(source_for(*operand, bytes, bytes));
       move(reg(carrier), place_of(source, bytes), carrier);
       move(place_of(value, bytes), reg(carrier), carrier);
       contents_.erase(x86::whole_of(carrier));
@@ -266,13 +267,13 @@ class TrialWriter {
     emit(ZYDIS_MNEMONIC_ADD, {reg(ZYDIS_REGISTER_AL), reg(ZYDIS_REGISTER_AL)});  // for the overflow flag
     emit(ZYDIS_MNEMONIC_SAHF);
     flags.name = ZYDIS_REGISTER_FLAGS;
-    trial_.operands.push_back(flags);
+    exercise_.operands.push_back(flags);
   }
 
   void load(Register name, Value source, Pool pool) {
     source.name = name;
     move(reg(name), place_of(source, source.bytes), name);
-    trial_.operands.push_back(source);
+    exercise_.operands.push_back(source);
     if (x86::is_vector(name)) {
       contents_[x86::whole_of(name)] = {source, pool};
     }
@@ -292,9 +293,9 @@ class TrialWriter {
     const Bytes bytes = x86::bytes_of(name);
     const auto held = contents_.find(x86::whole_of(name));
     if (contains(unloaded_, name)) {
-      trial_.operands.push_back(held->second.value);
-      trial_.operands.back().name = name;
-      trial_.operands.back().bytes = bytes;
+      exercise_.operands.push_back(held->second.value);
+      exercise_.operands.back().name = name;
+      exercise_.operands.back().bytes = bytes;
     } else if (x86::is_read(operand) || held == contents_.end() || held->second.value.bytes < bytes) {
       const Bytes lane = std::clamp<Bytes>(std::bit_ceil<Bytes>(operand.element_size / 8), 1, kWord);
       load(name, source_for(operand, bytes, style_.hot || bytes == kWord ? bytes : lane), pool_for(operand));
@@ -316,12 +317,14 @@ class TrialWriter {
   }
 
   void load_x87_stack() {
-    emit(ZYDIS_MNEMONIC_FLD1);  // so that there is still something to store after a pop
+    // So that there are still two values to store after two pops.
+    emit(ZYDIS_MNEMONIC_FLD1);
+    emit(ZYDIS_MNEMONIC_FLDZ);
     for (const Register name : {ZYDIS_REGISTER_ST1, ZYDIS_REGISTER_ST0}) {
       Value source = from(Pool::kFloat80, kExtendedBytes, 2 * kWord);
       emit(ZYDIS_MNEMONIC_FLD, {place_of(source, kExtendedBytes)});
       source.name = name;
-      trial_.operands.push_back(source);
+      exercise_.operands.push_back(source);
     }
   }
 
@@ -367,7 +370,7 @@ class TrialWriter {
   void store_bits(Register name, std::int64_t mask) {
     emit(ZYDIS_MNEMONIC_AND, {reg(ZYDIS_REGISTER_EAX), imm(mask)});
     store(ZYDIS_REGISTER_RAX);
-    trial_.results.back().name = name;
+    exercise_.results.back().name = name;
   }
 
   void store_results() {
@@ -388,7 +391,7 @@ class TrialWriter {
       if (x86::is_written(operand)) {
         store(name, operand.element_count > 1 ? operand.element_size / 8 : 0);
         if (x86::is_vector(name)) {
-          contents_[x86::whole_of(name)] = {trial_.results.back(), pool_for(operand)};
+          contents_[x86::whole_of(name)] = {exercise_.results.back(), pool_for(operand)};
         }
       }
     }
@@ -436,7 +439,7 @@ class TrialWriter {
   Random random_;
   x86::Instruction it_;  // the form's example, until the operands are chosen
   RegisterChoice choice_;
-  Trial trial_;
+  Exercise exercise_;
   std::optional<Bytes> twin_offset_;  // if all operands of a type are the same value, which makes comparisons equal
   std::vector<Register> unloaded_;
   std::vector<Access> accesses_;
@@ -446,8 +449,9 @@ class TrialWriter {
 
 }  // namespace
 
-void write_trial(Program& program, VectorContents& contents, const Form& form, ProgramStyle style, std::uint64_t seed) {
-  TrialWriter(program, contents, form, style, seed).write();
+void write_exercise(Program& program, VectorContents& contents, const Form& form, ProgramStyle style,
+                    std::uint64_t seed) {
+  ExerciseWriter(program, contents, form, style, seed).write();
 }
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions

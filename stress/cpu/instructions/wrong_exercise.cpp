@@ -1,11 +1,11 @@
-#include "stress/cpu/instructions/wrong_trial.hpp"
+#include "stress/cpu/instructions/wrong_exercise.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
 
-namespace rigcheck {
+namespace rigcheck::instructions {
 namespace {
 
 using Data = std::span<const std::byte>;
@@ -28,8 +28,8 @@ Hex word_of(Data bytes, std::size_t offset, std::size_t size) {
   return word;
 }
 
-WrongInstruction describe(const Program& program, const Trial& trial) {
-  const x86::Instruction it = *x86::decode(std::span(program.code).subspan(trial.instruction));
+WrongInstruction describe(const Program& program, const Exercise& exercise) {
+  const x86::Instruction it = *x86::decode(std::span(program.code).subspan(exercise.instruction));
   return {.mnemonic = it.mnemonic(), .text = it.text()};
 }
 
@@ -39,16 +39,16 @@ struct Round {
   Data wrong;
 };
 
-bool name_if_wrong(Fault& fault, const Program& program, const Trial& trial, const Round& round) {
-  for (const Value& result : trial.results) {
+bool name_if_wrong(Fault& fault, const Program& program, const Exercise& exercise, const Round& round) {
+  for (const Value& result : exercise.results) {
     const Data right = round.right.subspan(result.offset, result.bytes);
     const Data wrong = round.wrong.subspan(result.offset, result.bytes);
     const auto byte = static_cast<std::size_t>(std::ranges::mismatch(right, wrong).in1 - right.begin());
     if (byte == right.size()) {
       continue;
     }
-    WrongInstruction& named = fault.instruction.emplace(describe(program, trial));
-    for (const Value& operand : trial.operands) {
+    WrongInstruction& named = fault.instruction.emplace(describe(program, exercise));
+    for (const Value& operand : exercise.operands) {
       const Data source = operand.in_trace ? round.right : round.pools;
       named.operands.push_back(value_name(operand) + '=' + hex_text(source.subspan(operand.offset, operand.bytes)));
     }
@@ -67,30 +67,31 @@ bool name_if_wrong(Fault& fault, const Program& program, const Trial& trial, con
 
 }  // namespace
 
-const Trial* trial_at(const Program& program, std::size_t offset) {
-  const auto trial = std::ranges::upper_bound(program.trials, offset, {}, &Trial::end);
-  return trial == program.trials.end() ? nullptr : &*trial;
+const Exercise* exercise_at(const Program& program, std::size_t offset) {
+  const auto exercise = std::ranges::upper_bound(program.exercises, offset, {}, &Exercise::end);
+  return exercise == program.exercises.end() ? nullptr : &*exercise;
 }
 
 void name_instruction(Fault& fault, const Sandbox& sandbox, std::size_t operand_set, const Outcome& right,
                       const Outcome& wrong) {
   const Program& program = sandbox.program();
   if (const auto trap = wrong.trap ? wrong.trap : right.trap) {
-    const Trial* trial = trial_at(program, trap->offset);
-    fault.instruction = trial ? std::optional(describe(program, *trial)) : std::nullopt;
-    fault.detail = fmt::format("{} raised SIG{}, which it must not",
-                               trial ? '`' + fault.instruction->text + '`' : "a program", sigabbrev_np(trap->signal));
+    const Exercise* exercise = exercise_at(program, trap->offset);
+    fault.instruction = exercise ? std::optional(describe(program, *exercise)) : std::nullopt;
+    fault.detail =
+        fmt::format("{} raised SIG{}, which it must not", exercise ? '`' + fault.instruction->text + '`' : "a program",
+                    sigabbrev_np(trap->signal));
     return;
   }
   for (std::size_t number = 0; number < kRounds; ++number) {
     const Round round{.pools = sandbox.pools_at(operand_set, number),
                       .right = Data(right.trace).subspan(number * program.row_bytes),
                       .wrong = Data(wrong.trace).subspan(number * program.row_bytes)};
-    if (std::ranges::any_of(program.trials,
-                            [&](const Trial& trial) { return name_if_wrong(fault, program, trial, round); })) {
+    if (std::ranges::any_of(program.exercises,
+                            [&](const Exercise& exercise) { return name_if_wrong(fault, program, exercise, round); })) {
       return;
     }
   }
 }
 
-}  // namespace rigcheck
+}  // namespace rigcheck::instructions
