@@ -18,8 +18,8 @@ using Tag = hn::CappedTag<double, 8>;
 
 // A tile of the product fills three quarters of the registers: 12 of 16, or with AVX-512 24 of 32.
 constexpr std::int64_t kLanes = hn::MaxLanes(Tag());
-constexpr std::int64_t kTileRows = 6;
-constexpr std::int64_t kTileVectors = kLanes == 8 ? 4 : 2;
+constexpr std::int64_t kTileRows = kLanes == 8 ? 12 : 6;
+constexpr std::int64_t kTileVectors = 2;
 constexpr std::int64_t kTileColumns = kTileVectors * kLanes;
 
 void multiply_tile(const double* a, const double* panel, double* c, std::int64_t columns, std::int64_t terms) {

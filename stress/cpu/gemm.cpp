@@ -14,12 +14,16 @@ namespace rigcheck {
 namespace {
 
 // Small enough for the caches, and long enough in its sums that checking the result costs about 1%.
-constexpr std::int64_t kRows = 192;
-constexpr std::int64_t kColumns = 256;
-constexpr std::int64_t kTerms = 1024;
+struct ProductShape {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t terms;
+};
+constexpr ProductShape kShape{192, 256, 1024};
+constexpr ProductShape kFp64Shape{96, 128, 504};  // rows of 512 would all fall into one set of the L1 cache
 
 // A bf16 operand is a std::uint16_t.
-template <class Operand, class Sum>
+template <class Operand, class Sum, ProductShape kSize>
 class Gemm final : public Computation {
  public:
   explicit Gemm(PackedMatmul matmul) : matmul_(std::move(matmul)) {
@@ -52,6 +56,9 @@ class Gemm final : public Computation {
   }
 
  private:
+  static constexpr std::int64_t kRows = kSize.rows;
+  static constexpr std::int64_t kColumns = kSize.columns;
+  static constexpr std::int64_t kTerms = kSize.terms;
   static constexpr Bytes kLeftBytes = kRows * kTerms * sizeof(Operand);
   static constexpr bool kIntegers = std::is_integral_v<Sum>;
 
@@ -87,7 +94,8 @@ class Gemm final : public Computation {
 template <class Operand, class Sum>
 std::unique_ptr<Workload> make_on_onednn(Context& context, CpuPrecision precision) {
   require_instructions(precision, context.settings().isa);
-  return repeat(context, std::make_unique<Gemm<Operand, Sum>>(plan_matmul(precision, kRows, kColumns, kTerms)));
+  return repeat(context, std::make_unique<Gemm<Operand, Sum, kShape>>(
+                             plan_matmul(precision, kShape.rows, kShape.columns, kShape.terms)));
 }
 
 }  // namespace
@@ -103,7 +111,8 @@ std::unique_ptr<Workload> make_gemm_int8(Context& context) {
 }
 std::unique_ptr<Workload> make_gemm_fp64(Context& context) {
   cap_vectors(context.settings().isa);
-  return repeat(context, std::make_unique<Gemm<double, double>>(plan_fp64_matmul(kRows, kColumns, kTerms)));
+  return repeat(context, std::make_unique<Gemm<double, double, kFp64Shape>>(
+                             plan_fp64_matmul(kFp64Shape.rows, kFp64Shape.columns, kFp64Shape.terms)));
 }
 
 }  // namespace rigcheck
