@@ -25,7 +25,7 @@ test_packages=(chromium libgmock-dev libgtest-dev librapidcheck-dev munge python
   python3-pytest-xdist python3-yaml slurm-client slurmctld slurmd)
 sanitize_packages=(clang-19 libclang-rt-19-dev llvm-19)
 package_packages=(dpkg-dev patchelf)
-lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+lint_packages=(clang-format-19 git shellcheck)
 bench_packages=(likwid mate-backgrounds python3-pytest python3-torchvision qemu-user stressapptest time)
 
 install() {
@@ -41,12 +41,14 @@ install() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# ruff and NVIDIA's nvml.h, which Debian does not have.
+# What Debian lacks goes into a folder of build/. Without micromamba, it must be on the path already.
 install_from_conda_forge() {
-  if [[ ! -d $build_dir/tools ]] && command -v micromamba >/dev/null; then
-    micromamba create -q -y -p "$build_dir/tools" -c conda-forge ruff cuda-nvml-dev || echo "Going on without ruff and nvml.h"
+  local folder=$build_dir/$1
+  shift
+  if [[ ! -d $folder ]] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$folder" -c conda-forge "$@" || echo "Going on without $*"
   fi
-  PATH=$PATH:$build_dir/tools/bin
+  PATH=$PATH:$folder/bin
 }
 
 # Everything goes to standard error, so that `./build.sh run --json` prints only the report.
@@ -56,7 +58,7 @@ build() {
   install "${build_packages[@]}" "$@"
   case $preset in
     default) target=rigcheck ;;
-    test) install_from_conda_forge ;;
+    test) install_from_conda_forge tools cuda-nvml-dev ;;
     sanitize) folder+=/sanitize ;;
     fuzz) folder+=/fuzz target=fuzzer ;;
   esac
@@ -92,6 +94,8 @@ case $command in
     ;;
   lint)
     build test "${test_packages[@]}" "${lint_packages[@]}"
+    # From version 22 on, clang-tidy passes over the system's headers, which makes it four times as fast.
+    install_from_conda_forge linters ruff clang-22 clang-tools=22
     "$source_dir/.ci/lint" "$@"
     ;;
   bench)

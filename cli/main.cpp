@@ -81,6 +81,7 @@ int run_command_line(std::vector<std::string> arguments, bool json) {
 }  // namespace
 }  // namespace rigcheck
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a branch of the JSON library that cannot be reached throws
 int main(int argc, char** argv) {
   using namespace rigcheck;
   reset_inherited_state();

@@ -91,7 +91,7 @@ void to_json(Json& out, const Fault& fault) {
          {"instruction", crash.instruction},
          {"replay", crash.replay},
          {"fresh", crash.fresh},
-                  {"file", fault.file},
+         {"file", fault.file},
          {"component", fault.component == Component::kUnknown ? Json() : Json(fault.component)},
          {"origin", fault.origin.type},
          {"origin_key", Hex{fault.origin.key}}};

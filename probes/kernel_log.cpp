@@ -29,6 +29,7 @@ bool ask_journal(std::string_view boot, std::string_view options, const TakeText
   const std::string command =
       fmt::format("journalctl --quiet --no-pager --output=short-unix --boot={} {} 2>/dev/null", id, options);
   const auto close = [](FILE* stream) { pclose(stream); };
+  // NOLINTNEXTLINE(bugprone-command-processor): the command holds only a checked boot id and fixed options
   const std::unique_ptr<FILE, decltype(close)> output(popen(command.c_str(), "re"), close);
   std::array<char, 64_KiB> buffer{};
   bool any = false;

@@ -22,10 +22,12 @@ namespace {
 using Access = std::unique_ptr<pci_access, decltype(&pci_cleanup)>;
 
 // libpci's own handlers print and exit.
+// NOLINTBEGIN(modernize-avoid-variadic-functions): libpci sets their type
 __attribute__((noreturn)) void refuse(char* /*format*/, ...) {
   throw InputError("not the output of `lspci -xxxx`, or damaged");
 }
 void ignore(char* /*format*/, ...) {}
+// NOLINTEND(modernize-avoid-variadic-functions)
 
 Access scan(unsigned method, std::string parameter, std::string value) {
   Access access(pci_alloc(), pci_cleanup);

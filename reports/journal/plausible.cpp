@@ -1,6 +1,7 @@
 #include "reports/journal/plausible.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace rigcheck {
 namespace {
@@ -44,7 +45,7 @@ bool holds_together(const Machine& machine) {
 }  // namespace
 
 bool is_plausible(const Record& record, std::size_t stages) {
-  const auto is_stage = [&](int stage) { return static_cast<std::size_t>(stage) < stages; };
+  const auto is_stage = [&](int stage) { return stage >= 0 && std::cmp_less(stage, stages); };
   return std::visit(
       Overloaded{
           [](const RunStart& start) {

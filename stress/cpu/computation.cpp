@@ -7,6 +7,7 @@
 #include "common/errors.hpp"
 #include "stress/checks/compare.hpp"
 #include "stress/cpu/other_cores.hpp"
+#include "stress/cpu/x86/processor.hpp"
 
 namespace rigcheck {
 namespace {
@@ -58,6 +59,7 @@ class Repeated {
 
   void establish_reference() {
     const int cpu = context_.cpu();
+    design_ = x86::core_design();
     const Digest first = run_afresh();
     const std::optional<bool> right = job_->output_is_right(draw_);
     if (!right) {
@@ -116,7 +118,8 @@ class Repeated {
     if (right == false) {  // the library's own code or tables, which only a fresh process rebuilds
       throw FatalFault({.step = Step::kResult, .detail = "the result is wrong in the same way each time now"});
     }
-    if (right || !report_wrong_cores({{context_.cpu(), result}}, Step::kResult)) {
+    // A library may sum in another order on another design of core, and then it rounds differently.
+    if (right || (!report_wrong_cores({{context_.cpu(), result}}, Step::kResult) && x86::core_design() == design_)) {
       context_.report({.step = Step::kRememberedResult, .detail = "the remembered result changed in memory"});
     }
     reference_.reset();
@@ -138,6 +141,7 @@ class Repeated {
   std::unique_ptr<Computation> job_;
   Draw draw_;
   std::optional<Digest> reference_;
+  std::uint64_t design_ = 0;  // of the core that gave it
   Work work_;
 };
 

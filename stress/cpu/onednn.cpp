@@ -28,7 +28,7 @@ void reorder(const memory& from, const memory& to) {
 
 // Version 2 describes an operation in a step of its own. `hint` is empty, or the forward pass of a gradient.
 template <class Primitive, class... Hint, class... Arguments>
-typename Primitive::primitive_desc describe(const std::tuple<Hint...>& hint, const Arguments&... arguments) {
+Primitive::primitive_desc describe(const std::tuple<Hint...>& hint, const Arguments&... arguments) {
 #if DNNL_VERSION_MAJOR >= 3
   return typename Primitive::primitive_desc(engine(), arguments..., std::get<Hint>(hint)...);
 #else

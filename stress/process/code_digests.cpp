@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "common/errors.hpp"
 #include "common/random.hpp"
@@ -48,7 +49,7 @@ bool read_digests(int file, const CodeSegment& segment, std::span<PageDigest> di
     }
     const auto loaded = segment.page(page);
     const Bytes start = (page % kPagesAtOnce * kPageSize) + (address_of(loaded.data()) % kPageSize);
-    if (held < static_cast<ssize_t>(start + loaded.size_bytes())) {
+    if (std::cmp_less(held, start + loaded.size_bytes())) {
       return false;
     }
     digests[page] = page_digest(buffer.as<const std::uint64_t>().subspan(start / kWord, loaded.size()));

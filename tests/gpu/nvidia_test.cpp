@@ -52,7 +52,7 @@ struct Ours {
 };
 template <class Type>
 struct Ours<Type*> {
-  using Is = typename Ours<Type>::Is*;
+  using Is = Ours<Type>::Is*;
 };
 template <>
 struct Ours<nvmlDevice_t> {
@@ -68,7 +68,7 @@ struct Ours<nvmlEventData_t> {
 };
 template <class Result, class... Arguments>
 struct Ours<Result(Arguments...)> {
-  using Is = typename Ours<Result>::Is(typename Ours<Arguments>::Is...);
+  using Is = Ours<Result>::Is(typename Ours<Arguments>::Is...);
 };
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // their successors are missing from older drivers

@@ -37,6 +37,13 @@ TEST(Forms, HaveEveryKindOfWorkAndNothingThatLeavesTheProgramOrReadsTimeOrIdenti
   }
 }
 
+TEST(Forms, CanAllBeWrittenAlsoThoseThatThisProcessorLacks) {
+  std::uint64_t seed = 0;
+  for (const Form& form : all_safe_forms([] {})) {
+    EXPECT_EQ(write_program(std::array{&form}, {}, ++seed).exercises.size(), 1) << form.decoded().text();
+  }
+}
+
 TEST(Operands, ComeFromEveryClass) {
   std::vector<float> pool(kPoolBytes / sizeof(float));
   fill_pool(Pool::kFloat32, std::as_writable_bytes(std::span(pool)), 1, Classes::kAll);

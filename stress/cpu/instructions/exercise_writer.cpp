@@ -158,7 +158,7 @@ class ExerciseWriter {
     }
     // Taking a result tests the paths between units. Too much of that would end in infinities.
     const std::uint64_t chance = random_.below(8);
-    if (x86::is_vector(example) && x86::is_read(operand) && chance < (style_.hot ? 7 : 4)) {
+    if (x86::is_vector(example) && x86::is_read(operand) && chance < (style_.hot ? 7U : 4U)) {
       if (const auto held = choice_.holding(example, contents_, pool_for(operand), chance == 0)) {
         return unloaded_.emplace_back(*held);
       }

@@ -1,5 +1,7 @@
 #include "stress/cpu/instructions/program.hpp"
 
+#include <ranges>
+
 #include "stress/cpu/instructions/exercise_writer.hpp"
 
 namespace rigcheck::instructions {
@@ -70,8 +72,8 @@ Program write_program(std::span<const Form* const> forms, ProgramStyle style, st
   if (__builtin_cpu_supports("avx")) {  // NOLINT(readability-implicit-bool-conversion): its type differs by compiler
     emit(code, ZYDIS_MNEMONIC_VZEROUPPER);
   }
-  for (auto name = kSavedRegisters.rbegin(); name != kSavedRegisters.rend(); ++name) {
-    emit(code, ZYDIS_MNEMONIC_POP, {reg(*name)});
+  for (const x86::Register name : std::views::reverse(kSavedRegisters)) {
+    emit(code, ZYDIS_MNEMONIC_POP, {reg(name)});
   }
   emit(code, ZYDIS_MNEMONIC_RET);
   return program;
