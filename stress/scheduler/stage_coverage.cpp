@@ -61,6 +61,7 @@ void StageCoverage::update_cpus(Seconds now) {
       const int cpu = stage_.cpu_at(stage_.tasks[task], from + (step / 2));
       if (stage_.tasks[task].busy && has_tests(task) && std::exchange(last_planned[cpu], index) != index) {
         loads_[cpu].due += loaded;
+        loads_[cpu].planned += from < stage_.duration ? loaded : Seconds{};
       }
     }
   }
@@ -169,7 +170,7 @@ std::optional<Shortfall> StageCoverage::judge_cpus() const {
   std::vector<int> starved;
   CpuLoad sum;
   for (const Cpu& cpu : cpus_) {
-    if (const CpuLoad& load = loads_[cpu.id]; load.got < least_cpu_time(load.due)) {
+    if (const CpuLoad& load = loads_[cpu.id]; load.got < least_cpu_time(load.planned)) {
       starved.push_back(cpu.id);
       sum = {.due = sum.due + load.due, .got = sum.got + load.got};
     }

@@ -38,6 +38,7 @@ class StageCoverage {
   };
   struct CpuLoad {
     Seconds due{};
+    Seconds planned{};  // the same without overtime, which can only make up for lost time
     Seconds got{};
     Seconds before_start{};
   };

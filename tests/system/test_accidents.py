@@ -37,12 +37,12 @@ def test_an_interrupt_one_second_into_eight_hours(start, number):
 
 def test_a_pause_is_made_up(start):
     began = time.monotonic()
-    job = start(*MEMORY, "--duration", "3s").under_load()
+    job = start(*MEMORY, "--duration", "2400ms").under_load()
     os.killpg(job.pid, signal.SIGSTOP)
     time.sleep(5)
     os.killpg(job.pid, signal.SIGCONT)
     assert rates(job.ends(PASS), "memory")["seconds"] < 5
-    assert time.monotonic() - began > 7.5
+    assert time.monotonic() - began > 7
 
 
 @alone
