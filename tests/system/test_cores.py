@@ -65,7 +65,7 @@ def test_an_error_in_memory_is_followed_up_on_the_cores(start, core_is_bad):
 
 def test_one_core_alone_says_that_it_had_no_other_to_compare_with(start):
     job = start("--cpus", BAD_CPU, stage={"duration": "300ms", "workloads": {"cpu": {"kernels": "instructions"}}})
-    assert "the processor's instructions: against another core" in not_tested(job.ends(PASS))
+    assert "cpu instructions (against another core)" in not_tested(job.ends(PASS))
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ class Instructions final : public Workload {
   }
 
   void leave_untested(const std::string& what, const std::string& why) const {
-    context_.send(NotTested{"the processor's instructions: " + what, why});
+    context_.send(NotTested{"cpu instructions (" + what + ')', why});
   }
 
   static std::shared_ptr<const Program> generate(const Job& job) {
@@ -203,8 +203,8 @@ class Instructions final : public Workload {
       throw Obstacle("a generated program cannot run here");
     }
     repertoire_.withdraw(*exercise->form);
-    leave_untested(fmt::format("part of {}", lower(exercise->form->decoded().extension())),
-                   fmt::format("they raise SIG{} here, every time", sigabbrev_np(trap.signal)));
+    leave_untested(exercise->form->decoded().mnemonic(),
+                   fmt::format("a form of it raises SIG{} here, every time", sigabbrev_np(trap.signal)));
   }
 
   Context& context_;
