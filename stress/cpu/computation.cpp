@@ -159,22 +159,25 @@ class Repeater final : public Workload {
 
   Work step() final {
     if (context_.now() > drawn_at_ + kInputsLife && repeating_ > kLeastRepeatingForProving * proving_) {
-      ++context_.inputs_number();
+      context_.inputs_number() += jobs_.size();
       draw_inputs();
     }
-    Repeated& job = jobs_[context_.step_number() % jobs_.size()];
+    const std::uint64_t number = context_.inputs_number();
+    Repeated& job = jobs_[number % jobs_.size()];
     Seconds& spent = job.proved() ? repeating_ : proving_;
     const Seconds start = monotonic_now();
     const Work work = job.step();
     spent += monotonic_now() - start;
+    context_.inputs_number() = round_down(number, jobs_.size()) + ((number + 1) % jobs_.size());
     proved_all_ = proved_all_ || std::ranges::all_of(jobs_, &Repeated::proved);
     return work;
   }
   [[nodiscard]] bool checked_all_data() const final { return proved_all_; }
 
  private:
+  // Each draw takes one inputs number for each job.
   void draw_inputs() {
-    const std::uint64_t number = context_.inputs_number();
+    const std::uint64_t number = context_.inputs_number() / jobs_.size();
     Random random(mix(context_.task().seed, number));
     for (Repeated& job : jobs_) {
       job.start_on({.seed = random(), .exact = number % 2 == 0});

@@ -78,10 +78,26 @@ class Rotation {
     context_.beat();
   }
 
+  // A stage runs over its time only for the tests that have not been through their data, so they get all of it.
+  [[nodiscard]] std::vector<const Test*> tests_behind(Seconds now) const {
+    std::vector<const Test*> behind;
+    for (const Test& test : tests_) {
+      if (now > context_.stage().duration && !slot_.counters.at(test.index).checked_all_data &&
+          test.workload->ready_at() <= now) {
+        behind.push_back(&test);
+      }
+    }
+    return behind;
+  }
+
   // Turns go by the shared clock, so that all workers run one test at one time and can contend with each other.
   void take_turn() {
     const Seconds now = context_.now();
     const auto turn = static_cast<std::size_t>(now / turn_);
+    if (const auto behind = tests_behind(now); !behind.empty()) {
+      step(*behind[turn % behind.size()]);
+      return;
+    }
     Seconds wake = now + 1s;
     for (std::size_t later = 0; later < turns_.size(); ++later) {
       const Test& test = *turns_[(turn + later) % turns_.size()];

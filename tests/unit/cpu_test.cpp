@@ -82,7 +82,7 @@ TEST(Cpu, DenseInputsCatchACoreThatIsWrongOnceAndOneThatAlwaysIs) {
   for (const std::string kernel : {"gemm-fp32", "gemm-fp64", "conv"}) {
     Rig rig("cpu: {kernels: " + kernel + "}");
     const int bad = rig.context().cpu();
-    rig.context().inputs_number() = 1;
+    rig.context().inputs_number() = 5;  // an odd draw, for one job and for four
     const auto workload = rig.make();
     rig.run(*workload, 4);
     ASSERT_TRUE(rig.faults().empty());
@@ -98,6 +98,16 @@ TEST(Cpu, DenseInputsCatchACoreThatIsWrongOnceAndOneThatAlwaysIs) {
       EXPECT_EQ(rig.faults()[1].cpu, bad);
     }
   }
+}
+
+TEST(Cpu, EveryLayerGetsItsTurnHoweverTheWorkersOtherTestsFallBetween) {
+  Rig rig("cpu: {kernels: conv}");
+  const auto workload = rig.make();
+  for (int step = 0; step < 3; ++step) {
+    EXPECT_FALSE(workload->checked_all_data());
+    workload->step();  // the worker's step number stays the same
+  }
+  EXPECT_TRUE(workload->checked_all_data());
 }
 
 TEST(Cpu, ABadCoreCannotSpoilTheReference) {
