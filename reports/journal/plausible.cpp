@@ -42,6 +42,11 @@ bool holds_together(const Machine& machine) {
          });
 }
 
+bool is_lane(Lane lane) {
+  constexpr int kWidestBits = 512;
+  return std::min(lane.index, lane.bits) >= 0 && std::max(lane.index, lane.bits) <= kWidestBits;
+}
+
 }  // namespace
 
 bool is_plausible(const Record& record, std::size_t stages) {
@@ -58,7 +63,8 @@ bool is_plausible(const Record& record, std::size_t stages) {
                    std::ranges::all_of(progress.last_checks, [](const auto& check) { return is_length(check.second); });
           },
           [&](const Fault& fault) {
-            return is_time(fault.time) && (!fault.stage || is_stage(*fault.stage)) && is_length(fault.stage_time);
+            return is_time(fault.time) && (!fault.stage || is_stage(*fault.stage)) && is_length(fault.stage_time) &&
+                   (!fault.instruction || is_lane(fault.instruction->lane.value_or(Lane{})));
           },
           [](const Reading& reading) { return is_time(reading.time); },
           [](const RunEnd& end) { return is_time(end.time); }, [](const auto& /*text*/) { return true; }},
