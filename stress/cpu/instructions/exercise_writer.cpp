@@ -67,9 +67,7 @@ class ExerciseWriter {
 
   [[nodiscard]] bool is(ZydisInstructionCategory category) const { return it_.info.meta.category == category; }
   [[nodiscard]] bool is_x87() const { return exercise_.form->unit == Unit::kX87; }
-  [[nodiscard]] bool repeats() const {
-    return (it_.info.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
-  }
+  [[nodiscard]] bool repeats() const { return (it_.info.attributes & x86::kRepeatPrefixes) != 0; }
   void emit(ZydisMnemonic mnemonic, std::initializer_list<x86::Operand> operands = {}) {
     x86::emit(program_.code, mnemonic, operands);
   }
@@ -130,7 +128,7 @@ class ExerciseWriter {
 
   x86::Code choose_operands() {
     ZydisEncoderRequest request = it_.request();
-    request.prefixes &= ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE;
+    request.prefixes &= x86::kActivePrefixes;
     for (std::size_t index = 0; index < request.operand_count; ++index) {
       const Decoded& operand = it_.operands()[index];
       x86::Operand& chosen = std::span(request.operands)[index];
@@ -283,9 +281,7 @@ class ExerciseWriter {
   static Register moved_as(Register name) { return x86::is_general(name) ? x86::whole_of(name) : name; }
   static bool is_data(const Decoded& operand) {
     const Register name = operand.reg.value;
-    return x86::is_register(operand) && name != ZYDIS_REGISTER_K0 &&
-           (x86::is_general(name) || x86::is_vector(name) ||
-            contains(std::array{ZYDIS_REGCLASS_MMX, ZYDIS_REGCLASS_MASK}, x86::class_of(name)));
+    return x86::is_register(operand) && name != ZYDIS_REGISTER_K0 && (x86::is_general(name) || x86::is_simd(name));
   }
 
   void load_register(const Decoded& operand) {

@@ -12,14 +12,11 @@ namespace rigcheck::instructions {
 namespace {
 
 using x86::Instruction;
+using x86::is_simd;
 
 bool has_register(const Instruction& it, bool (*test)(x86::Register)) {
   return std::ranges::any_of(it.operands(),
                              [&](const auto& operand) { return x86::is_register(operand) && test(operand.reg.value); });
-}
-
-bool is_simd(x86::Register name) {
-  return x86::is_vector(name) || contains(std::array{ZYDIS_REGCLASS_MMX, ZYDIS_REGCLASS_MASK}, x86::class_of(name));
 }
 
 bool is_x87(x86::Register name) { return x86::class_of(name) == ZYDIS_REGCLASS_X87; }
@@ -132,12 +129,10 @@ bool differs_by_design(const Instruction& it) {
 // The same for all encodings of one form.
 std::uint64_t shape_of(const Instruction& it) {
   const auto& [info, all] = it;
-  constexpr auto kPrefixes =
-      ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE;
   std::uint64_t shape = info.mnemonic;
   const auto add = [&](auto... parts) { ((shape = mix(shape, static_cast<std::uint64_t>(parts))), ...); };
-  add(info.encoding, info.attributes & kPrefixes, info.avx.mask.mode, info.avx.broadcast.mode, info.avx.has_sae,
-      info.avx.rounding.mode != ZYDIS_ROUNDING_MODE_INVALID);
+  add(info.encoding, info.attributes & x86::kActivePrefixes, info.avx.mask.mode, info.avx.broadcast.mode,
+      info.avx.has_sae, info.avx.rounding.mode != ZYDIS_ROUNDING_MODE_INVALID);
   for (const auto& operand : it.operands()) {
     add(operand.type, operand.size, operand.visibility);
     if (x86::is_register(operand)) {

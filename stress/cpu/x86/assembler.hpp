@@ -18,6 +18,11 @@ using Code = std::vector<std::uint8_t>;
 using Register = ZydisRegister;
 using Operand = ZydisEncoderOperand;
 
+constexpr ZydisInstructionAttributes kRepeatPrefixes =
+    ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE;
+// Those that change what an instruction does.
+constexpr ZydisInstructionAttributes kActivePrefixes = kRepeatPrefixes | ZYDIS_ATTRIB_HAS_LOCK;
+
 struct Instruction {
   ZydisDecodedInstruction info;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> all_operands;
@@ -55,6 +60,9 @@ inline ZydisRegisterClass class_of(Register name) { return ZydisRegisterGetClass
 inline std::size_t bytes_of(Register name) { return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, name) / 8; }
 inline bool is_general(Register name) { return name >= ZYDIS_REGISTER_AL && name <= ZYDIS_REGISTER_R15; }
 inline bool is_vector(Register name) { return name >= ZYDIS_REGISTER_XMM0 && name <= ZYDIS_REGISTER_ZMM31; }
+inline bool is_simd(Register name) {
+  return is_vector(name) || class_of(name) == ZYDIS_REGCLASS_MMX || class_of(name) == ZYDIS_REGCLASS_MASK;
+}
 inline bool is_high_byte(Register name) { return name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH; }
 
 // RAX for AL, ZMM1 for XMM1, and any other register itself.
